@@ -1,0 +1,51 @@
+//! The command line. Each subcommand is a file or folder with an `Args` and a `run(Args) -> Result<Exit>`.
+
+mod completion;
+mod exit;
+mod terminal;
+mod version;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::exit::{Error, Exit, Result};
+
+/// A Kubernetes admission gateway that runs Kyverno's policies unchanged.
+#[derive(Parser)]
+#[command(name = "usher", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    Completion(completion::Args),
+    /// Print the version
+    Version,
+}
+
+impl Command {
+    fn run(self) -> Result<Exit> {
+        match self {
+            Self::Completion(args) => completion::run(args),
+            Self::Version => version::run(),
+        }
+    }
+}
+
+/// Runs the subcommand that the process's arguments name.
+pub fn main() -> ExitCode {
+    let exit = match Cli::try_parse() {
+        Ok(cli) => cli.command.run().unwrap_or_else(Error::report),
+        Err(usage) => {
+            // Nothing more can be said if the help cannot be printed.
+            let _ = usage.print();
+            // clap would exit with 2, which scripts written for Kyverno use as `--warn-exit-code`.
+            Exit::failure_if(usage.use_stderr())
+        }
+    };
+    exit.into()
+}

@@ -1,0 +1,62 @@
+//! Standard output and standard error: colour only on a terminal, and no panic on a closed pipe.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+/// Buffered standard output; flush it when done.
+///
+/// Once the reader has gone (`usher apply … | head`) the rest is dropped, so that the exit code still tells the
+/// verdict.
+pub fn stdout() -> impl Write {
+    BufWriter::with_capacity(64 * 1024, UntilClosed(io::stdout()))
+}
+
+struct UntilClosed<W>(W);
+
+impl<W: Write> Write for UntilClosed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(self.0.write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(self.0.flush(), ())
+    }
+}
+
+fn unless_closed<T>(result: io::Result<T>, when_closed: T) -> io::Result<T> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(when_closed),
+        other => other,
+    }
+}
+
+/// Writes a line to standard error. Unlike `eprintln!` it does not panic if nobody listens.
+pub fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+pub fn error(message: impl Display) {
+    note(format_args!("{}: {message}", Palette::of(&io::stderr()).red("error")));
+}
+
+/// Colours text, if the stream that it is meant for shows colour.
+#[derive(Clone, Copy)]
+pub struct Palette {
+    enabled: bool,
+}
+
+impl Palette {
+    pub fn of(stream: &impl IsTerminal) -> Self {
+        let declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        Self { enabled: stream.is_terminal() && !declined }
+    }
+
+    pub fn red(self, text: &str) -> String {
+        self.paint("31", text)
+    }
+
+    fn paint(self, code: &str, text: &str) -> String {
+        if self.enabled { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
+    }
+}
