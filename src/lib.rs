@@ -1,4 +1,12 @@
 //! A Kubernetes admission gateway that runs Kyverno's policies unchanged.
 
+// The layers, each importing only from those above it. They are public for this project's binary, tests and
+// benchmarks alone, and may change in any release.
+#[doc(hidden)]
+pub mod value;
+
+#[doc(hidden)]
+pub mod expr;
+
 #[doc(hidden)]
 pub mod cli;

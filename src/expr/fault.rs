@@ -1,0 +1,61 @@
+//! The two ways in which an evaluation ends early.
+
+use std::fmt;
+
+use crate::value::Value;
+
+pub type Eval<'a, T = Value<'a>> = Result<T, Fault<'a>>;
+
+/// The attempt is over, whatever the policy says. Policies swallow errors (defaults, `||`), and a swallowed
+/// halt would admit a bad object, so it is a type of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Halt {
+    #[error("a lookup has to wait for its answer")]
+    Miss,
+    #[error("the evaluation exceeded its cost limit")]
+    Fuel,
+    #[error("the evaluation did not finish before the request's deadline")]
+    Deadline,
+    #[error("the evaluation exceeded its memory limit")]
+    Memory,
+}
+
+/// Its text lives in the arena: missing keys are routine, and must not cost a heap allocation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault<'a> {
+    Halt(Halt),
+    /// An object lacks this key.
+    NotFound(&'a str),
+    Error(&'a str),
+}
+
+impl Fault<'_> {
+    /// Passes a halt on, and hands back an error that the caller may handle.
+    #[inline]
+    pub fn recoverable(self) -> Result<Self, Halt> {
+        if let Self::Halt(halt) = self { Err(halt) } else { Ok(self) }
+    }
+}
+
+impl From<Halt> for Fault<'_> {
+    fn from(halt: Halt) -> Self {
+        Self::Halt(halt)
+    }
+}
+
+/// Writing to the arena fails only when a `Display` does.
+impl From<fmt::Error> for Fault<'_> {
+    fn from(_: fmt::Error) -> Self {
+        Self::Error("a value could not be formatted")
+    }
+}
+
+impl fmt::Display for Fault<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Halt(halt) => halt.fmt(formatter),
+            Self::NotFound(key) => write!(formatter, "Unknown key {key:?} in path"),
+            Self::Error(message) => formatter.write_str(message),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a policy may ask of the world outside the request.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Halt;
+use crate::value::{Document, Value};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Query<'q> {
+    /// A Namespace object.
+    Namespace {
+        name: &'q str,
+    },
+    ConfigMap {
+        namespace: &'q str,
+        name: &'q str,
+    },
+    /// What is bound to a user: `{"roles": ["namespace:name"], "clusterRoles": ["name"]}`.
+    Roles {
+        username: &'q str,
+        groups: &'q [Value<'q>],
+    },
+    /// A call to the Kubernetes API. `path` may end in a query string. A null body is none.
+    Api {
+        method: &'q str,
+        path: &'q str,
+        body: Value<'q>,
+    },
+    /// One object, or with an empty `name` the list of them, by the plural name of its resource.
+    Resource {
+        api_version: &'q str,
+        resource: &'q str,
+        namespace: &'q str,
+        name: &'q str,
+        selector: &'q str,
+    },
+    /// A call to any other service. `headers` is an object of strings, or null.
+    Http {
+        method: &'q str,
+        url: &'q str,
+        headers: Value<'q>,
+        body: Value<'q>,
+        ca_bundle: &'q str,
+    },
+    /// The data of a GlobalContextEntry, or of one of its projections.
+    Global {
+        name: &'q str,
+        projection: &'q str,
+    },
+    /// An image's manifest and configuration. `credentials` is the policy's own stanza, or null.
+    Image {
+        reference: &'q str,
+        credentials: Value<'q>,
+    },
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LookupError {
+    /// [`Halt::Miss`] from a source that may not wait, [`Halt::Deadline`] from one that waited too long.
+    #[error(transparent)]
+    Halt(#[from] Halt),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub trait Lookup {
+    /// Answers `query`. Without a `deadline` it must not wait: what is not at hand is a [`Halt::Miss`].
+    fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Result<Arc<Document>, LookupError>;
+}
+
+/// For evaluation with nothing but the request.
+pub struct NoLookup;
+
+impl Lookup for NoLookup {
+    fn fetch(&self, query: &Query<'_>, _: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+        Err(LookupError::Failed(format!("{} cannot be looked up without a cluster", query.subject())))
+    }
+}
+
+impl Query<'_> {
+    /// What is asked for, in words for an error message.
+    pub fn subject(&self) -> String {
+        match *self {
+            Self::Namespace { name } => format!("Namespace {name}"),
+            Self::ConfigMap { namespace, name } => format!("ConfigMap {namespace}/{name}"),
+            Self::Roles { username, .. } => format!("the roles of {username}"),
+            Self::Api { path, .. } => format!("API path {path}"),
+            Self::Resource { resource, namespace, name, .. } => format!("{resource} {namespace}/{name}"),
+            Self::Http { url, .. } => format!("URL {url}"),
+            Self::Global { name, .. } => format!("GlobalContextEntry {name}"),
+            Self::Image { reference, .. } => format!("image {reference}"),
+        }
+    }
+
+    /// Whether a policy that lives in namespace `home` may ask this.
+    pub(super) fn stays_within(&self, home: &str) -> bool {
+        match *self {
+            Self::Namespace { name } => name == home,
+            Self::ConfigMap { namespace, .. } | Self::Resource { namespace, .. } => namespace == home,
+            Self::Api { path, .. } => path_namespace(path) == Some(home),
+            // Shared entries hold whatever the cluster's administrator collected, from any namespace.
+            Self::Global { .. } => false,
+            Self::Roles { .. } | Self::Http { .. } | Self::Image { .. } => true,
+        }
+    }
+}
+
+/// The namespace that an API path lies in, if nothing in the path can lead out of it.
+fn path_namespace(path: &str) -> Option<&str> {
+    let path = path.split(['?', '#']).next()?;
+    let segments: Vec<_> = path.trim_start_matches('/').split('/').collect();
+    let leads_out = |segment: &&str| {
+        let decoded = percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
+        matches!(&*decoded, "." | "..") || decoded.contains(['/', '\\'])
+    };
+    match segments.as_slice() {
+        _ if segments.iter().any(leads_out) => None,
+        ["api", _, "namespaces", namespace, ..] | ["apis", _, _, "namespaces", namespace, ..] => {
+            Some(namespace)
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_namespaced_policy_reads_only_its_own_namespace() {
+        let allowed = |path| Query::Api { method: "GET", path, body: Value::Null }.stays_within("shop");
+        assert!(allowed("/api/v1/namespaces/shop/pods?labelSelector=a/b"));
+        assert!(allowed("/apis/apps/v1/namespaces/shop/deployments"));
+        for outside in [
+            "/api/v1/pods",
+            "/api/v1/pods?x=/namespaces/shop/",
+            "/api/v1/namespaces/shop2/pods",
+            "/api/v1/namespaces/shop/../bank/secrets",
+            "/api/v1/namespaces/shop/%2e%2e/bank/secrets",
+            "/api/v1/namespaces/shop/..%2Fbank/secrets",
+        ] {
+            assert!(!allowed(outside), "{outside}");
+        }
+        assert!(!Query::ConfigMap { namespace: "bank", name: "keys" }.stays_within("shop"));
+    }
+}

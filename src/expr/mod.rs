@@ -1,0 +1,9 @@
+//! Expression languages, and what they all need to run: an arena, a budget and a way to look things up.
+
+mod fault;
+mod lookup;
+mod runtime;
+
+pub use fault::{Eval, Fault, Halt};
+pub use lookup::{Lookup, LookupError, NoLookup, Query};
+pub use runtime::{Budget, Registry, Runtime, Scratch};

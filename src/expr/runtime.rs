@@ -1,0 +1,227 @@
+//! The memory, the budget and the lookups of one attempt at one request.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::fmt::{self, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bumpalo::Bump;
+use elsa::FrozenVec;
+
+use super::{Eval, Fault, Halt, Lookup, LookupError, Query};
+use crate::value::{ArenaString, Document, Value};
+
+/// Fuel between two looks at the clock and the arena's size.
+const CHECK_EVERY: u64 = 4096;
+
+/// Bytes of a large allocation that cost one unit of fuel.
+const BYTES_PER_FUEL: usize = 64;
+
+/// An arena that grew past this is dropped after use, so that one huge request does not pin its memory.
+const RETAINED_BYTES: usize = 1 << 20;
+
+/// What one attempt may use. A unit of fuel is about one step of a loop, some tens of nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub fuel: u64,
+    pub memory: usize,
+    /// Until when lookups may wait. Without one they may not wait at all.
+    pub deadline: Option<Instant>,
+}
+
+impl Budget {
+    /// Small enough to spend on a thread that serves other requests.
+    pub const INLINE: Self = Self { fuel: 50_000, memory: 8 << 20, deadline: None };
+
+    /// All that a request may ever use.
+    pub fn until(deadline: Instant) -> Self {
+        Self { fuel: 100_000_000, memory: 512 << 20, deadline: Some(deadline) }
+    }
+
+    /// The full budget, with the longest time that the API server gives a webhook.
+    pub fn full() -> Self {
+        Self::until(Instant::now() + Duration::from_secs(30))
+    }
+}
+
+/// How an image without a registry is completed.
+#[derive(Clone, Copy, Debug)]
+pub struct Registry<'a> {
+    pub default: &'a str,
+    /// Whether `default` is written into the image's reference.
+    pub mutate: bool,
+}
+
+impl Default for Registry<'_> {
+    fn default() -> Self {
+        Self { default: "docker.io", mutate: true }
+    }
+}
+
+/// Memory that lasts for one attempt and is reused by the next.
+#[derive(Default)]
+pub struct Scratch {
+    arena: Bump,
+    /// The arena runs no destructors, so whatever has one lives here.
+    kept: FrozenVec<Box<dyn Any + Send>>,
+    documents: FrozenVec<Arc<Document>>,
+}
+
+impl Scratch {
+    pub fn arena(&self) -> &Bump {
+        &self.arena
+    }
+
+    pub fn reset(&mut self) {
+        self.kept.as_mut().clear();
+        self.documents.as_mut().clear();
+        if self.arena.allocated_bytes() > RETAINED_BYTES {
+            self.arena = Bump::new();
+        }
+        self.arena.reset();
+    }
+}
+
+pub struct Runtime<'a> {
+    scratch: &'a Scratch,
+    lookup: &'a dyn Lookup,
+    budget: Budget,
+    /// Fuel to spend before the next check, and fuel held back until after it.
+    tank: Cell<u64>,
+    reserve: Cell<u64>,
+    registry: Cell<Registry<'a>>,
+    /// The namespace of the namespaced policy that is running.
+    home: Cell<Option<&'a str>>,
+}
+
+impl<'a> Runtime<'a> {
+    pub fn new(scratch: &'a Scratch, lookup: &'a dyn Lookup, budget: Budget) -> Self {
+        let tank = budget.fuel.min(CHECK_EVERY);
+        let (tank, reserve) = (Cell::new(tank), Cell::new(budget.fuel - tank));
+        Self { scratch, lookup, budget, tank, reserve, registry: Cell::default(), home: Cell::default() }
+    }
+
+    #[inline]
+    pub fn arena(&self) -> &'a Bump {
+        &self.scratch.arena
+    }
+
+    #[inline]
+    pub fn spend(&self, fuel: usize) -> Result<(), Halt> {
+        let Some(left) = self.tank.get().checked_sub(fuel as u64) else { return self.refuel(fuel as u64) };
+        self.tank.set(left);
+        Ok(())
+    }
+
+    #[cold]
+    fn refuel(&self, fuel: u64) -> Result<(), Halt> {
+        let left = (self.tank.take() + self.reserve.take()).checked_sub(fuel).ok_or(Halt::Fuel)?;
+        self.tank.set(left.min(CHECK_EVERY));
+        self.reserve.set(left - self.tank.get());
+        if self.budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            return Err(Halt::Deadline);
+        }
+        self.check_memory(0)
+    }
+
+    /// Call before an allocation whose size the input decides.
+    #[inline]
+    pub fn reserve(&self, bytes: usize) -> Result<(), Halt> {
+        self.check_memory(bytes)?;
+        self.spend(bytes / BYTES_PER_FUEL)
+    }
+
+    fn check_memory(&self, more: usize) -> Result<(), Halt> {
+        let fits = self.arena().allocated_bytes().saturating_add(more) <= self.budget.memory;
+        if fits { Ok(()) } else { Err(Halt::Memory) }
+    }
+
+    pub fn text(&self, arguments: fmt::Arguments<'_>) -> &'a str {
+        arguments.as_str().unwrap_or_else(|| {
+            let mut text = ArenaString::with_capacity_in(64, self.arena());
+            // Only a broken `Display` fails, and what it wrote so far is still the best text there is.
+            let _ = text.write_fmt(arguments);
+            text.into_bump_str()
+        })
+    }
+
+    #[cold]
+    pub fn error(&self, arguments: fmt::Arguments<'_>) -> Fault<'a> {
+        Fault::Error(self.text(arguments))
+    }
+
+    /// Makes an owned thing last as long as the arena. This allocates on the heap.
+    #[expect(clippy::expect_used, reason = "the box was made from a `T` one line above")]
+    pub fn keep<T: Any + Send>(&self, owned: T) -> &'a T {
+        let kept = self.scratch.kept.push_get(Box::new(owned));
+        kept.downcast_ref().expect("the type that was just stored")
+    }
+
+    pub fn registry(&self) -> Registry<'a> {
+        self.registry.get()
+    }
+
+    pub fn set_registry(&self, registry: Registry<'a>) {
+        self.registry.set(registry);
+    }
+
+    /// Keeps later lookups inside a namespace, or with `None` frees them.
+    #[inline]
+    pub fn confine(&self, home: Option<&'a str>) {
+        self.home.set(home);
+    }
+
+    /// The namespace that lookups are confined to.
+    pub fn home(&self) -> Option<&'a str> {
+        self.home.get()
+    }
+
+    /// The answer to `query`. A thing that does not exist is an error.
+    pub fn fetch(&self, query: &Query<'_>) -> Eval<'a> {
+        self.ask(query).map_err(|error| self.lookup_fault(error))
+    }
+
+    /// The answer to `query`, or `None` if there is no such thing.
+    pub fn fetch_if_exists(&self, query: &Query<'_>) -> Eval<'a, Option<Value<'a>>> {
+        match self.ask(query) {
+            Ok(value) => Ok(Some(value)),
+            Err(LookupError::NotFound(_)) => Ok(None),
+            Err(error) => Err(self.lookup_fault(error)),
+        }
+    }
+
+    fn ask(&self, query: &Query<'_>) -> Result<Value<'a>, LookupError> {
+        self.spend(64)?;
+        if let Some(home) = self.home.get().filter(|home| !query.stays_within(home)) {
+            let subject = query.subject();
+            return Err(LookupError::Failed(format!("a policy in namespace {home} may not read {subject}")));
+        }
+        let document = self.lookup.fetch(query, self.budget.deadline)?;
+        Ok(self.scratch.documents.push_get(document).value())
+    }
+
+    fn lookup_fault(&self, error: LookupError) -> Fault<'a> {
+        match error {
+            LookupError::Halt(halt) => halt.into(),
+            other => self.error(format_args!("{other}")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expr::NoLookup;
+
+    #[test]
+    fn each_limit_halts() {
+        let scratch = Scratch::default();
+        let runtime = |budget| Runtime::new(&scratch, &NoLookup, budget);
+        let inline = runtime(Budget::INLINE);
+        assert_eq!((0..).take_while(|_| inline.spend(1).is_ok()).count() as u64, Budget::INLINE.fuel);
+        assert_eq!(inline.spend(1), Err(Halt::Fuel));
+        assert_eq!(runtime(Budget::full()).reserve(usize::MAX), Err(Halt::Memory));
+        assert_eq!(runtime(Budget::until(Instant::now())).spend(10_000), Err(Halt::Deadline));
+    }
+}

@@ -1,0 +1,175 @@
+//! JSON objects: members in document order, read in place where the parser's tape allows it.
+
+use std::collections::HashMap;
+use std::slice;
+
+use bumpalo::Bump;
+use simd_json::Node;
+
+use super::{ArenaVec, Value, same_slice, tape};
+
+pub type Member<'a> = (&'a str, Value<'a>);
+
+/// Below this many members, comparing keys one by one beats hashing them.
+pub(super) const FEW_MEMBERS: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Object<'a>(Storage<'a>);
+
+#[derive(Clone, Copy)]
+enum Storage<'a> {
+    Built(&'a [Member<'a>]),
+    /// Keys and values as they lie on the tape, with no array among them at any depth.
+    Tape(&'a [Node<'a>]),
+}
+
+impl<'a> Object<'a> {
+    pub const EMPTY: Self = Self::from_members(&[]);
+
+    /// The keys of `members` must differ.
+    pub const fn from_members(members: &'a [Member<'a>]) -> Self {
+        Self(Storage::Built(members))
+    }
+
+    pub(super) fn on_tape(nodes: &'a [Node<'a>]) -> Self {
+        Self(Storage::Tape(nodes))
+    }
+
+    #[inline]
+    pub fn get(self, key: &str) -> Option<Value<'a>> {
+        match self.0 {
+            Storage::Built(members) => {
+                members.iter().find(|member| is_key(member.0, key)).map(|found| found.1)
+            }
+            Storage::Tape(nodes) => tape::find(nodes, key),
+        }
+    }
+
+    #[inline]
+    pub fn iter(self) -> Members<'a> {
+        Members(match self.0 {
+            Storage::Built(members) => Cursor::Built(members.iter()),
+            Storage::Tape(nodes) => Cursor::Tape(nodes),
+        })
+    }
+
+    /// May walk the members: do not call it in a loop over them.
+    pub fn len(self) -> usize {
+        match self.0 {
+            Storage::Built(members) => members.len(),
+            Storage::Tape(_) => self.iter().count(),
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        matches!(self.0, Storage::Built([]) | Storage::Tape([]))
+    }
+
+    /// Whether both share their memory.
+    pub fn same(self, other: Object<'_>) -> bool {
+        match (self.0, other.0) {
+            (Storage::Built(left), Storage::Built(right)) => same_slice(left, right),
+            (Storage::Tape(left), Storage::Tape(right)) => same_slice(left, right),
+            _ => self.is_empty() && other.is_empty(),
+        }
+    }
+
+    /// A copy of the members to edit, with room for `spare` more.
+    pub fn to_vec(self, spare: usize, arena: &'a Bump) -> ArenaVec<'a, Member<'a>> {
+        let mut copy = ArenaVec::with_capacity_in(self.len() + spare, arena);
+        match self.0 {
+            Storage::Built(members) => copy.extend_from_slice_copy(members),
+            Storage::Tape(_) => copy.extend(self.iter()),
+        }
+        copy
+    }
+
+    /// This object with `key` set: in its old place, or else last.
+    pub fn with(self, key: &'a str, value: Value<'a>, arena: &'a Bump) -> Self {
+        let mut members = self.to_vec(1, arena);
+        match members.iter_mut().find(|member| is_key(member.0, key)) {
+            Some(member) => member.1 = value,
+            None => members.push((key, value)),
+        }
+        members.into()
+    }
+
+    pub fn without(self, key: &str, arena: &'a Bump) -> Self {
+        if self.get(key).is_none() {
+            return self;
+        }
+        let mut members = self.to_vec(0, arena);
+        members.retain(|member| member.0 != key);
+        members.into()
+    }
+}
+
+/// Most keys of equal length differ in their first byte, which saves the call to `memcmp`.
+#[inline]
+pub(super) fn is_key(candidate: &str, key: &str) -> bool {
+    candidate.len() == key.len() && candidate.as_bytes().first() == key.as_bytes().first() && candidate == key
+}
+
+impl<'a> From<ArenaVec<'a, Member<'a>>> for Object<'a> {
+    fn from(members: ArenaVec<'a, Member<'a>>) -> Self {
+        Self::from_members(members.into_bump_slice())
+    }
+}
+
+impl<'b> PartialEq<Object<'b>> for Object<'_> {
+    fn eq(&self, other: &Object<'b>) -> bool {
+        if self.same(*other) {
+            return true;
+        }
+        let count = self.len();
+        if count != other.len() {
+            return false;
+        }
+        if self.iter().zip(other.iter()).all(|(left, right)| left.0 == right.0) {
+            return self.iter().zip(other.iter()).all(|(left, right)| left.1 == right.1);
+        }
+        if count <= FEW_MEMBERS {
+            return self.iter().all(|(key, value)| other.get(key).is_some_and(|theirs| value == theirs));
+        }
+        let theirs: HashMap<_, _> = other.iter().collect();
+        self.iter().all(|(key, value)| theirs.get(key).is_some_and(|theirs| value == *theirs))
+    }
+}
+
+impl std::fmt::Debug for Object<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Value::Object(*self).fmt(formatter)
+    }
+}
+
+impl<'a> IntoIterator for Object<'a> {
+    type Item = Member<'a>;
+    type IntoIter = Members<'a>;
+
+    fn into_iter(self) -> Members<'a> {
+        self.iter()
+    }
+}
+
+/// The members of an object, in document order.
+#[derive(Clone)]
+pub struct Members<'a>(Cursor<'a>);
+
+#[derive(Clone)]
+enum Cursor<'a> {
+    Built(slice::Iter<'a, Member<'a>>),
+    Tape(&'a [Node<'a>]),
+}
+
+impl<'a> Iterator for Members<'a> {
+    type Item = Member<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Member<'a>> {
+        match &mut self.0 {
+            Cursor::Built(members) => members.next().copied(),
+            Cursor::Tape(nodes) => tape::take_member(nodes),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! JSON Pointer segments (RFC 6901).
+
+use std::fmt;
+
+use bumpalo::Bump;
+
+use super::ArenaString;
+
+/// A key, displayed as one segment of a pointer.
+pub struct Segment<'a>(pub &'a str);
+
+impl fmt::Display for Segment<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for part in self.0.split_inclusive(['~', '/']) {
+            match (part.strip_suffix('~'), part.strip_suffix('/')) {
+                (Some(plain), _) => write!(formatter, "{plain}~0"),
+                (_, Some(plain)) => write!(formatter, "{plain}~1"),
+                _ => formatter.write_str(part),
+            }?;
+        }
+        Ok(())
+    }
+}
+
+/// The key that a segment of a pointer names.
+pub fn unescape<'a>(segment: &'a str, arena: &'a Bump) -> &'a str {
+    if !segment.contains('~') {
+        return segment;
+    }
+    let mut key = ArenaString::with_capacity_in(segment.len(), arena);
+    let mut characters = segment.chars().peekable();
+    while let Some(character) = characters.next() {
+        let escaped = characters.next_if(|next| character == '~' && matches!(next, '0' | '1'));
+        key.push(if escaped == Some('1') { '/' } else { character });
+    }
+    key.into_bump_str()
+}
