@@ -1,0 +1,7 @@
+//! Tests that drive the built program, one module a topic. They share one binary, since linking is slow.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+pub mod support;
+
+mod harness;

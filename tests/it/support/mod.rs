@@ -1,0 +1,32 @@
+//! What the integration tests share: a real control plane, a running usher, clients and certificates.
+
+mod authority;
+mod client;
+mod control_plane;
+mod process;
+mod usher;
+mod wait;
+
+use std::path::{Path, PathBuf};
+
+pub use self::authority::{Authority, Identity};
+pub use self::client::{Client, Connection, Response};
+pub use self::control_plane::{ControlPlane, ControlPlaneOptions};
+pub use self::process::{Daemon, Finished, free_port, program, run, skip};
+pub use self::usher::{Usher, usher};
+pub use self::wait::{wait_for, wait_until};
+
+/// A path within the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A path within the reference material beside the repository. Says that the test is skipped if it is absent.
+pub fn shared(path: &str) -> Option<PathBuf> {
+    let path = repository("../shared").join(path);
+    if !path.exists() {
+        skip(&format!("{} is absent", path.display()));
+        return None;
+    }
+    Some(path)
+}
