@@ -9,6 +9,7 @@ pub mod pointer;
 mod repair;
 mod tape;
 mod write;
+pub mod yaml;
 
 pub use document::Document;
 pub use object::{Member, Members, Object};
