@@ -9,4 +9,7 @@ pub mod value;
 pub mod expr;
 
 #[doc(hidden)]
+pub mod policy;
+
+#[doc(hidden)]
 pub mod cli;

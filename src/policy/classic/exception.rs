@@ -1,0 +1,38 @@
+//! PolicyException: requests that named rules let pass.
+
+use serde::Deserialize;
+
+use super::{Conditions, MatchResources, PodSecurityExclusion};
+use crate::policy::Metadata;
+
+#[derive(Clone, Debug, Default)]
+pub struct PolicyException {
+    pub metadata: Metadata,
+    pub spec: ExceptionSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExceptionSpec {
+    pub exceptions: Vec<ExceptedRules>,
+    #[serde(rename = "match")]
+    pub match_resources: MatchResources,
+    pub conditions: Option<Conditions>,
+    pub pod_security: Vec<PodSecurityExclusion>,
+    pub background: Option<bool>,
+}
+
+impl ExceptionSpec {
+    pub fn background(&self) -> bool {
+        self.background.unwrap_or(true)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExceptedRules {
+    /// `NAME` for a ClusterPolicy, `NAMESPACE/NAME` for a Policy.
+    pub policy_name: String,
+    /// These may hold wildcards.
+    pub rule_names: Vec<String>,
+}
