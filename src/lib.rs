@@ -3,6 +3,9 @@
 // The layers, each importing only from those above it. They are public for this project's binary, tests and
 // benchmarks alone, and may change in any release.
 #[doc(hidden)]
+pub mod text;
+
+#[doc(hidden)]
 pub mod value;
 
 #[doc(hidden)]

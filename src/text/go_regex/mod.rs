@@ -1,0 +1,179 @@
+//! Regular expressions with Go's syntax and meaning, run by the `regex` crate.
+
+mod translate;
+
+use std::fmt::{self, Write};
+
+use regex::{CaptureLocations, Regex, RegexBuilder};
+
+pub use translate::translate;
+
+/// Patterns can come from a request, so the work of compiling one is bounded.
+const MAX_PATTERN_BYTES: usize = 64 << 10;
+const MAX_COMPILED_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("error parsing regexp: {reason}: `{fragment}`")]
+pub struct RegexError {
+    reason: String,
+    fragment: String,
+}
+
+impl RegexError {
+    fn new(reason: &str, fragment: &str) -> Self {
+        Self { reason: reason.to_owned(), fragment: fragment.chars().take(200).collect() }
+    }
+}
+
+pub fn compile(pattern: &str) -> Result<Regex, RegexError> {
+    const TOO_LARGE: &str = "expression too large";
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return Err(RegexError::new(TOO_LARGE, pattern));
+    }
+    let mut builder = RegexBuilder::new(&translate(pattern)?);
+    let compiled = builder.size_limit(MAX_COMPILED_BYTES).build();
+    compiled.map_err(|error| match &error {
+        // The crate draws the translated pattern, which the user never saw, above its reason.
+        regex::Error::Syntax(drawing) => {
+            let reason = drawing.rsplit("error: ").next().unwrap_or(drawing);
+            RegexError::new(reason, pattern)
+        }
+        _ => RegexError::new(TOO_LARGE, pattern),
+    })
+}
+
+/// Writes `text` with each match replaced by `replacement` as it stands.
+pub fn replace_all_literal(regex: &Regex, text: &str, replacement: &str, out: &mut dyn Write) -> fmt::Result {
+    replace_each(regex, text, out, |_, out| out.write_str(replacement))
+}
+
+/// Writes `text` with each match replaced by `template`, in which `$1`, `${1}`, `$name` and
+/// `${name}` stand for groups and `$$` for a dollar. A group that does not exist is empty.
+pub fn replace_all(regex: &Regex, text: &str, template: &str, out: &mut dyn Write) -> fmt::Result {
+    if !template.contains('$') {
+        return replace_all_literal(regex, text, template, out);
+    }
+    // Finding groups allocates, so it waits for the first match.
+    let mut groups = None;
+    replace_each(regex, text, out, |start, out| {
+        let groups = groups.get_or_insert_with(|| regex.capture_locations());
+        regex.captures_read_at(groups, text, start);
+        expand(template, out, |name| group(regex, groups, text, name))
+    })
+}
+
+fn replace_each(
+    regex: &Regex,
+    text: &str,
+    out: &mut dyn Write,
+    mut write_replacement: impl FnMut(usize, &mut dyn Write) -> fmt::Result,
+) -> fmt::Result {
+    let mut copied = 0;
+    for found in regex.find_iter(text) {
+        out.write_str(text.get(copied..found.start()).unwrap_or_default())?;
+        write_replacement(found.start(), out)?;
+        copied = found.end();
+    }
+    out.write_str(text.get(copied..).unwrap_or_default())
+}
+
+fn group<'t>(regex: &Regex, groups: &CaptureLocations, text: &'t str, name: &str) -> Option<&'t str> {
+    let index = match name.parse() {
+        Ok(index) if name == "0" || !name.starts_with('0') => index,
+        _ => regex.capture_names().position(|n| n == Some(name))?,
+    };
+    // The crate doubles the index before it checks it.
+    let (start, end) = groups.get(usize::min(index, groups.len()))?;
+    text.get(start..end)
+}
+
+fn expand<'t>(
+    mut template: &str,
+    out: &mut dyn Write,
+    group: impl Fn(&str) -> Option<&'t str>,
+) -> fmt::Result {
+    while let Some((before, after)) = template.split_once('$') {
+        out.write_str(before)?;
+        let (inserted, rest) = match group_name(after) {
+            Some((name, rest)) => (group(name).unwrap_or_default(), rest),
+            None => ("$", after.strip_prefix('$').unwrap_or(after)),
+        };
+        out.write_str(inserted)?;
+        template = rest;
+    }
+    out.write_str(template)
+}
+
+/// The name after a `$`, taken as long as possible, and what follows it.
+fn group_name(text: &str) -> Option<(&str, &str)> {
+    let (text, closing) = text.strip_prefix('{').map_or((text, ""), |text| (text, "}"));
+    let end = text.find(|c: char| !c.is_alphanumeric() && c != '_');
+    let (name, rest) = text.split_at_checked(end.unwrap_or(text.len()))?;
+    Some((name, rest.strip_prefix(closing)?)).filter(|_| !name.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn means_what_it_means_in_go() {
+        for (pattern, accepted, refused) in [
+            (r"^\d\w\s$", "1a ", "١a "),
+            (r"^[\w-.]+$", "a-b.c", "é"),
+            (r"^[^\D]$", "1", "a"),
+            (r"^\Qa.b\E+$", "a.bb", "axb"),
+            (r"^a{,2}$", "a{,2}", "aa"),
+            (r"^{x}$", "{x}", "x"),
+            (r"^[a&&b]$", "&", "c"),
+            (r"^[]a[]+$", "][", "b"),
+            (r"^[[:alpha:]~~]+$", "a~", "1"),
+            (r"\<a\>", "<a>", "a"),
+            (r"\bx", "éx", "ax"),
+            (r"^\101\x42\x{43}$", "ABC", "abc"),
+            (r"^\p{^Greek}\pL$", "aβ", "βa"),
+            (r"(?i)^(?P<n>a){1,2}?$", "Aa", "aaa"),
+        ] {
+            let verdicts = compile(pattern).map(|r| (r.is_match(accepted), r.is_match(refused)));
+            assert_eq!(verdicts, Ok((true, false)), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn refuses_what_go_refuses() {
+        for pattern in [
+            "(",
+            "[a",
+            "a**",
+            "*",
+            "a{1001}",
+            r"\1",
+            r"\y",
+            "\\",
+            "(?=a)",
+            "(?x)a",
+            "[b-a]",
+            "[[:nope:]]",
+            "((a{999}){999}){999}",
+        ] {
+            assert!(compile(pattern).is_err(), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn expands_templates() -> Result<(), Box<dyn std::error::Error>> {
+        let regex = compile("(?P<word>[a-z]+)([0-9])")?;
+        for (template, expected) in [
+            ("${2}x$word", "1xab 2xc"),
+            ("$2x", " "),
+            ("$$1$", "$1$ $1$"),
+            ("${1", "${1 ${1"),
+            ("$18446744073709551615", " "),
+        ] {
+            let mut out = String::new();
+            replace_all(&regex, "ab1 c2", template, &mut out)?;
+            assert_eq!(out, expected);
+        }
+        Ok(())
+    }
+}

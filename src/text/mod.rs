@@ -1,0 +1,12 @@
+//! Small text formats that Kubernetes, Kyverno and Go define. Nothing here knows about JSON values.
+
+pub mod duration;
+pub mod go_format;
+pub mod go_regex;
+pub mod image_ref;
+pub mod quantity;
+pub mod wildcard;
+
+pub use image_ref::ImageRef;
+pub use quantity::Quantity;
+pub use wildcard::Wildcard;
