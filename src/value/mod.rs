@@ -1,10 +1,12 @@
 //! The one JSON value type, and the ways to read, write and own it.
 
 mod convert;
+pub mod diff;
 mod document;
 mod duplicates;
 mod object;
 mod parse;
+pub mod patch;
 pub mod pointer;
 mod repair;
 mod tape;
