@@ -1,6 +1,7 @@
 //! Expression languages, and what they all need to run: an arena, a budget and a way to look things up.
 
 mod fault;
+pub mod jmespath;
 mod lookup;
 mod runtime;
 

@@ -72,6 +72,21 @@ impl Quantity {
         Some(Self::new(sign * amount.mantissa, amount.exponent, format))
     }
 
+    /// The power of ten of the last digit that Kubernetes keeps for a quantity written as `text`.
+    pub fn written_precision(text: &str) -> Option<i32> {
+        let (whole, rest) = split_digits(text.trim_start_matches(['-', '+']));
+        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+        let digits = i32::try_from(whole.trim_start_matches('0').len().max(1) + fraction.len()).ok()?;
+        // Whatever might not fit 64 bits is kept in billionths.
+        Some(match parse_suffix(suffix)? {
+            (Format::Binary, power) if fraction.is_empty() && digits + power * 3 / 10 <= 14 => 0,
+            (Format::Decimal | Format::Exponent, power) if digits <= 18 => {
+                power.saturating_sub(fraction.len() as i32).max(MIN_EXPONENT)
+            }
+            _ => MIN_EXPONENT,
+        })
+    }
+
     pub fn format(self) -> Format {
         self.format
     }

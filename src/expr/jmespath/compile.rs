@@ -1,0 +1,155 @@
+//! Turns a syntax tree into nodes: paths are fused, functions resolved and regexes compiled.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::ast::{Ast, Kind, Spread};
+use super::functions::{Function, REGEX_FUEL, Type};
+use super::node::{CallSite, Node, Projection, Step};
+use super::{Expression, SyntaxError};
+use crate::text::go_regex;
+use crate::value::Document;
+
+/// Further literal regexes are compiled when they run, under the request's budget.
+const MAX_PRECOMPILED_REGEXES: usize = 16;
+
+type Compiled<T = Node> = Result<T, SyntaxError>;
+
+pub(super) fn compile(ast: &Ast, length: usize) -> Compiled<Expression> {
+    let mut compiler = Compiler::default();
+    let node = compiler.node(ast)?;
+    let mut names = BTreeSet::new();
+    let whole = read_roots(ast, &mut names);
+    Ok(Expression {
+        node,
+        roots: Roots { names: names.into_iter().map(Box::from).collect(), whole },
+        can_multiply: compiler.multiselects > 1,
+        cost: length + compiler.regexes * REGEX_FUEL,
+    })
+}
+
+/// What an expression reads of the value that it is applied to.
+#[derive(Debug)]
+pub(super) struct Roots {
+    pub names: Vec<Box<str>>,
+    pub whole: bool,
+}
+
+/// Collects the keys read from the root, and tells whether the root is also used whole.
+fn read_roots<'t>(ast: &'t Ast, names: &mut BTreeSet<&'t str>) -> bool {
+    match &*ast.kind {
+        Kind::Identity | Kind::Current => true,
+        Kind::Field(name) => {
+            names.insert(name);
+            false
+        }
+        Kind::Reference(_) => false,
+        Kind::Subexpression(first, next) | Kind::Pipe(first, next)
+            if matches!(*first.kind, Kind::Current) =>
+        {
+            read_roots(next, names)
+        }
+        Kind::Subexpression(first, _)
+        | Kind::Pipe(first, _)
+        | Kind::Projection { source: first, .. }
+        | Kind::Filter { source: first, .. } => read_roots(first, names),
+        other => other.children().into_iter().fold(false, |whole, child| read_roots(child, names) | whole),
+    }
+}
+
+#[derive(Default)]
+struct Compiler {
+    multiselects: usize,
+    regexes: usize,
+}
+
+impl Compiler {
+    fn node(&mut self, ast: &Ast) -> Compiled {
+        match &*ast.kind {
+            Kind::Identity | Kind::Current => Ok(Node::Path(Vec::new())),
+            Kind::Field(name) => Ok(Node::Path(vec![Step::Key(name.as_str().into())])),
+            Kind::Literal(json) => Ok(Node::Literal(Document::from_json(json))),
+            Kind::Subexpression(left, right) => {
+                self.node(right).and_then(|right| self.path(left, right.into_steps()))
+            }
+            Kind::Index(left, index) => self.path(left, vec![Step::Index(*index)]),
+            Kind::Projection { source, spread, body } => self.projection(source, *spread, None, body),
+            Kind::Filter { source, condition, body } => {
+                self.projection(source, Spread::Items, Some(condition), body)
+            }
+            Kind::Pipe(left, right) => self.pair(left, right).map(Node::Pipe),
+            Kind::Or(left, right) => self.pair(left, right).map(Node::Or),
+            Kind::And(left, right) => self.pair(left, right).map(Node::And),
+            Kind::Not(operand) => self.node(operand).map(Box::new).map(Node::Not),
+            Kind::Compare(how, left, right) => self.pair(left, right).map(|pair| Node::Compare(*how, pair)),
+            Kind::List(items) => self.list(items),
+            Kind::Hash(members) => self.hash(members),
+            Kind::Call(name, arguments) => self.call(name, arguments, ast.offset),
+            Kind::Reference(_) => Err(SyntaxError::new(ast.offset, "an &expression is not allowed here")),
+        }
+    }
+
+    fn pair(&mut self, left: &Ast, right: &Ast) -> Compiled<Box<[Node; 2]>> {
+        Ok(Box::new([self.node(left)?, self.node(right)?]))
+    }
+
+    fn path(&mut self, start: &Ast, more: Vec<Step>) -> Compiled {
+        let mut steps = self.node(start)?.into_steps();
+        steps.extend(more);
+        Ok(Node::Path(steps))
+    }
+
+    fn projection(&mut self, source: &Ast, spread: Spread, condition: Option<&Ast>, body: &Ast) -> Compiled {
+        let (source, body) = (self.node(source)?, self.node(body)?);
+        let condition = condition.map(|condition| self.node(condition)).transpose()?;
+        Ok(Node::Projection(match source {
+            Node::Projection(mut inner)
+                if spread == Spread::Flatten && body.is_current() && !inner.then_flatten =>
+            {
+                inner.then_flatten = true;
+                inner
+            }
+            source => Box::new(Projection { source, spread, condition, body, then_flatten: false }),
+        }))
+    }
+
+    fn list(&mut self, items: &[Ast]) -> Compiled {
+        self.multiselects += 1;
+        items.iter().map(|item| self.node(item)).collect::<Compiled<_>>().map(Node::List)
+    }
+
+    fn hash(&mut self, members: &[(String, Ast)]) -> Compiled {
+        self.multiselects += 1;
+        let mut last_of_each = BTreeMap::new();
+        for (key, value) in members {
+            last_of_each.insert(key.as_str().into(), self.node(value)?);
+        }
+        Ok(Node::Hash(last_of_each.into_iter().collect()))
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Ast], offset: usize) -> Compiled {
+        let function =
+            Function::resolve(name, arguments.len()).map_err(|reason| SyntaxError::new(offset, reason))?;
+        let mut site = CallSite { function, arguments: Vec::new(), reference: None, regex: None };
+        for (argument, parameter) in arguments.iter().zip(function.parameter_types()) {
+            match (&*argument.kind, parameter) {
+                (Kind::Reference(inner), Type::Expression) => site.reference = Some(self.node(inner)?),
+                (_, Type::Expression) => {
+                    return Err(SyntaxError::new(
+                        argument.offset,
+                        format!("{name} needs an &expression here"),
+                    ));
+                }
+                (Kind::Literal(serde_json::Value::String(pattern)), Type::Regex)
+                    if self.regexes < MAX_PRECOMPILED_REGEXES =>
+                {
+                    self.regexes += 1;
+                    // As in Kyverno, a broken pattern is an error only of the calls that reach it.
+                    site.regex = go_regex::compile(pattern).ok();
+                    site.arguments.push(self.node(argument)?);
+                }
+                _ => site.arguments.push(self.node(argument)?),
+            }
+        }
+        Ok(Node::Call(Box::new(site)))
+    }
+}

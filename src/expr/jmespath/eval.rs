@@ -1,0 +1,215 @@
+//! Runs compiled nodes.
+//!
+//! Unlike in standard JMESPath, a key that an object lacks is an error. It becomes null in every
+//! operand except those of a dot or an index and the right one of `&&`.
+
+use super::ast::{Comparator, Slice, Spread};
+use super::node::{Node, Projection, Step};
+use crate::expr::{Eval, Fault, Halt, Runtime};
+use crate::value::{ArenaVec, MAX_DEPTH, Object, Value};
+
+/// Bytes of text that one unit of fuel reads.
+pub(super) const BYTES_PER_FUEL: usize = 32;
+
+impl Node {
+    pub(super) fn eval<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        match self {
+            Self::Literal(document) => Ok(document.value()),
+            Self::Path(steps) => follow(steps, current, rt),
+            Self::Projection(projection) => projection.eval(current, rt),
+            Self::Pipe(pair) => pair[1].or_null(pair[0].or_null(current, rt)?, rt),
+            Self::Or(pair) => {
+                let left = pair[0].or_null(current, rt)?;
+                if is_truthy(left) { Ok(left) } else { pair[1].or_null(current, rt) }
+            }
+            Self::And(pair) => {
+                let left = pair[0].or_null(current, rt)?;
+                if is_truthy(left) { pair[1].eval(current, rt) } else { Ok(left) }
+            }
+            Self::Not(operand) => Ok(Value::Bool(!is_truthy(operand.or_null(current, rt)?))),
+            Self::Compare(how, pair) => {
+                compare(*how, pair[0].or_null(current, rt)?, pair[1].or_null(current, rt)?, rt)
+            }
+            Self::List(_) | Self::Hash(_) if current.is_null() => Ok(Value::Null),
+            Self::List(items) => eval_each(items, current, rt).map(Value::Array),
+            Self::Hash(members) => hash(members, current, rt),
+            Self::Call(site) => site.call(eval_each(&site.arguments, current, rt)?, rt),
+        }
+    }
+
+    /// Evaluates an operand in which a missing key is null.
+    #[inline]
+    pub(super) fn or_null<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        rt.spend(1)?;
+        match self.eval(current, rt) {
+            Err(Fault::NotFound(_)) => Ok(Value::Null),
+            other => other,
+        }
+    }
+}
+
+fn is_truthy(value: Value<'_>) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) | Value::String("") | Value::Array([]) => false,
+        Value::Object(object) => !object.is_empty(),
+        _ => true,
+    }
+}
+
+#[inline]
+fn follow<'a>(steps: &'a [Step], mut value: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+    for step in steps {
+        value = match (step, value) {
+            (Step::Key(key), Value::Object(object)) => object.get(key).ok_or(Fault::NotFound(key))?,
+            (Step::Index(index), Value::Array(items)) => element(items, *index).unwrap_or_default(),
+            (Step::Apply(node), _) => node.eval(value, rt)?,
+            _ => Value::Null,
+        };
+    }
+    Ok(value)
+}
+
+/// A negative index counts from the end.
+fn element<'a>(items: &[Value<'a>], index: i64) -> Option<Value<'a>> {
+    let index = if index < 0 { index + items.len() as i64 } else { index };
+    items.get(usize::try_from(index).ok()?).copied()
+}
+
+fn eval_each<'a>(nodes: &'a [Node], current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a [Value<'a>]> {
+    let values = rt.arena().alloc_slice_fill_copy(nodes.len(), Value::Null);
+    for (value, node) in values.iter_mut().zip(nodes) {
+        *value = node.or_null(current, rt)?;
+    }
+    Ok(values)
+}
+
+fn hash<'a>(members: &'a [(Box<str>, Node)], current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+    let mut built = ArenaVec::with_capacity_in(members.len(), rt.arena());
+    for (key, node) in members {
+        built.push((&**key, node.or_null(current, rt)?));
+    }
+    Ok(Object::from(built).into())
+}
+
+/// Only numbers have an order; for anything else the answer is null.
+fn compare<'a>(how: Comparator, left: Value<'a>, right: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+    Ok(Value::Bool(match (how, left.as_f64().zip(right.as_f64())) {
+        (Comparator::Equal, _) => equal(left, right, rt)?,
+        (Comparator::NotEqual, _) => !equal(left, right, rt)?,
+        (_, None) => return Ok(Value::Null),
+        (Comparator::Less, Some((left, right))) => left < right,
+        (Comparator::LessOrEqual, Some((left, right))) => left <= right,
+        (Comparator::Greater, Some((left, right))) => left > right,
+        (Comparator::GreaterOrEqual, Some((left, right))) => left >= right,
+    }))
+}
+
+pub(super) fn equal(left: Value<'_>, right: Value<'_>, rt: &Runtime<'_>) -> Result<bool, Halt> {
+    match (left, right) {
+        (Value::Array(_), Value::Array(_)) | (Value::Object(_), Value::Object(_)) => {
+            weigh(right, rt).map(drop)?
+        }
+        (Value::String(_), Value::String(text)) => rt.spend(text.len() / BYTES_PER_FUEL)?,
+        _ => {}
+    }
+    Ok(left == right)
+}
+
+/// Pays for a walk over the whole of `value`, and estimates its size as text. Shared parts can make
+/// a value exponentially larger than its memory, so this comes before any walk that spends no fuel.
+pub(super) fn weigh(value: Value<'_>, rt: &Runtime<'_>) -> Result<usize, Halt> {
+    weigh_within(MAX_DEPTH, value, rt)
+}
+
+fn weigh_within(levels: usize, value: Value<'_>, rt: &Runtime<'_>) -> Result<usize, Halt> {
+    const PUNCTUATION: usize = 4;
+    let levels = levels.checked_sub(1).ok_or(Halt::Memory)?;
+    let mut size = PUNCTUATION + value.text().len();
+    rt.spend(1 + size / BYTES_PER_FUEL)?;
+    for &item in value.items() {
+        size += weigh_within(levels, item, rt)?;
+    }
+    for (key, member) in value.members() {
+        size += key.len() + weigh_within(levels, member, rt)?;
+    }
+    Ok(size)
+}
+
+/// Kyverno turns any error in the source of `[]`, `[?..]` and `*` into null. Policies lean on it:
+/// `keys(labels)[?..]` is how they tolerate an object without labels.
+fn error_as_null(result: Eval<'_>) -> Eval<'_> {
+    Ok(result.or_else(|fault| fault.recoverable().map(|_| Value::Null))?)
+}
+
+impl Projection {
+    fn eval<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        let result = self.project(current, rt);
+        if self.then_flatten { error_as_null(result) } else { result }
+    }
+
+    fn project<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        let mut source = self.source.or_null(current, rt);
+        if self.condition.is_some() || matches!(self.spread, Spread::Flatten | Spread::Values) {
+            source = error_as_null(source);
+        }
+        let mut results = ArenaVec::new_in(rt.arena());
+        let mut visit = |element| self.visit(element, &mut results, rt);
+        match (self.spread, source?) {
+            (Spread::Items, Value::Array(items)) => items.iter().copied().try_for_each(visit)?,
+            (Spread::Values, Value::Object(object)) => {
+                object.iter().try_for_each(|(_, value)| visit(value))?
+            }
+            (Spread::Slice(slice), Value::Array(items)) => slice.select(items).try_for_each(visit)?,
+            (Spread::Flatten, Value::Array(items)) => {
+                rt.spend(items.len())?;
+                for item in items {
+                    flattened(item).iter().copied().try_for_each(&mut visit)?;
+                }
+            }
+            _ => return Ok(Value::Null),
+        }
+        Ok(Value::Array(results.into_bump_slice()))
+    }
+
+    fn visit<'a>(
+        &'a self,
+        element: Value<'a>,
+        results: &mut ArenaVec<'a, Value<'a>>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, ()> {
+        if let Some(condition) = &self.condition
+            && !is_truthy(condition.or_null(element, rt)?)
+        {
+            return Ok(());
+        }
+        match self.body.or_null(element, rt)? {
+            Value::Null => {}
+            Value::Array(items) if self.then_flatten => {
+                rt.spend(items.len())?;
+                results.extend(items.iter().copied().filter(|item| !item.is_null()));
+            }
+            result => results.push(result),
+        }
+        Ok(())
+    }
+}
+
+fn flattened<'v, 'a>(item: &'v Value<'a>) -> &'v [Value<'a>] {
+    item.as_array().unwrap_or(std::slice::from_ref(item))
+}
+
+impl Slice {
+    /// The elements that Python's slice of the same bounds has.
+    fn select<'a>(self, items: &'a [Value<'a>]) -> impl Iterator<Item = Value<'a>> {
+        let (length, step) = (items.len() as i64, self.step.unwrap_or(1));
+        let (first, last) = if step < 0 { (length - 1, -1) } else { (0, length) };
+        let resolve = |bound: i64| {
+            let bound = if bound < 0 { bound + length } else { bound };
+            bound.clamp(first.min(last), first.max(last))
+        };
+        let stop = self.stop.map_or(last, resolve);
+        std::iter::successors(Some(self.start.map_or(first, resolve)), move |index| index.checked_add(step))
+            .take_while(move |&index| if step < 0 { index > stop } else { index < stop })
+            .filter_map(|index| element(items, index))
+    }
+}

@@ -1,0 +1,136 @@
+//! One call of a function: its checked arguments, and the means to build its result.
+
+use std::fmt::{self, Display, Write};
+
+use super::Type;
+use crate::expr::jmespath::eval::BYTES_PER_FUEL;
+use crate::expr::jmespath::node::CallSite;
+use crate::expr::{Eval, Fault, Halt, Runtime};
+use crate::value::{ArenaString, ArenaVec, Value};
+
+/// Above this, a float no longer holds every whole number.
+const MAX_EXACT: f64 = (1_u64 << 53) as f64;
+
+pub(super) struct Call<'a, 'r> {
+    pub site: &'a CallSite,
+    /// They have the types of the function's signature, less the `&expression`.
+    pub arguments: &'a [Value<'a>],
+    pub rt: &'r Runtime<'a>,
+}
+
+impl CallSite {
+    /// Checks the arguments, pays for one pass over each, and runs the function.
+    pub(in crate::expr::jmespath) fn call<'a>(
+        &'a self,
+        arguments: &'a [Value<'a>],
+        rt: &Runtime<'a>,
+    ) -> Eval<'a> {
+        let call = Call { site: self, arguments, rt };
+        let parameters =
+            (1..).zip(self.function.parameter_types()).filter(|(_, wanted)| *wanted != Type::Expression);
+        for (&argument, (position, wanted)) in arguments.iter().zip(parameters) {
+            rt.spend(match argument {
+                Value::String(text) => text.len() / BYTES_PER_FUEL,
+                Value::Array(items) => items.len(),
+                Value::Object(object) => object.len(),
+                _ => 0,
+            })?;
+            if !wanted.accepts(argument) {
+                let found = argument.type_name();
+                return Err(call.error(format_args!("argument #{position} must be {wanted}, not {found}")));
+            }
+        }
+        (self.function.body)(&call)
+    }
+}
+
+impl<'a> Call<'a, '_> {
+    pub fn value(&self, index: usize) -> Value<'a> {
+        self.arguments.get(index).copied().unwrap_or_default()
+    }
+
+    pub fn text(&self, index: usize) -> &'a str {
+        self.value(index).text()
+    }
+
+    pub fn number(&self, index: usize) -> f64 {
+        self.value(index).as_f64().unwrap_or_default()
+    }
+
+    pub fn items(&self, index: usize) -> &'a [Value<'a>] {
+        self.value(index).items()
+    }
+
+    /// A string, number or boolean as text. Kyverno keeps only single precision of a number here.
+    pub fn scalar_text(&self, value: Value<'a>) -> Eval<'a, &'a str> {
+        match (value, value.as_f64()) {
+            (Value::String(text), _) => Ok(text),
+            (Value::Bool(truth), _) => Ok(if truth { "true" } else { "false" }),
+            (_, Some(number)) => Ok(self.rt.text(format_args!("{}", number as f32))),
+            _ => Err(self.error(format_args!("{} cannot be used as a string", value.type_name()))),
+        }
+    }
+
+    /// Applies the call's `&expression`.
+    pub fn apply(&self, value: Value<'a>) -> Eval<'a> {
+        self.site.reference.as_ref().map_or(Ok(value), |node| node.or_null(value, self.rt))
+    }
+
+    #[cold]
+    pub fn error(&self, reason: impl Display) -> Fault<'a> {
+        self.rt.error(format_args!("JMESPath function '{}': {reason}", self.site.function.name))
+    }
+
+    /// A string result whose size the arguments bound.
+    pub fn display(&self, result: impl Display) -> Eval<'a> {
+        Ok(Value::String(self.rt.text(format_args!("{result}"))))
+    }
+
+    /// A string result of any size, paid for as it grows.
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> fmt::Result) -> Eval<'a> {
+        let mut out = Metered { text: ArenaString::new_in(self.rt.arena()), rt: self.rt, halt: None };
+        let written = write(&mut out);
+        out.halt.map_or(Ok(()), Err)?;
+        written?;
+        Ok(Value::String(out.text.into_bump_str()))
+    }
+
+    /// An array result, paid for as it grows.
+    pub fn array(&self, items: impl IntoIterator<Item = Value<'a>>) -> Eval<'a> {
+        let items = items.into_iter();
+        let mut array = ArenaVec::with_capacity_in(items.size_hint().0, self.rt.arena());
+        for item in items {
+            self.rt.spend(1)?;
+            array.push(item);
+        }
+        Ok(Value::Array(array.into_bump_slice()))
+    }
+}
+
+/// JMESPath has one kind of number; a whole one is kept as an integer.
+pub(super) fn number<'a>(number: f64) -> Value<'a> {
+    if number.fract() == 0.0 && number.abs() <= MAX_EXACT {
+        Value::Int(number as i64)
+    } else {
+        Value::Float(number)
+    }
+}
+
+struct Metered<'a, 'r> {
+    text: ArenaString<'a>,
+    rt: &'r Runtime<'a>,
+    halt: Option<Halt>,
+}
+
+impl Write for Metered<'_, '_> {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        let needed = self.text.len() + piece.len();
+        let paid = if needed > self.text.capacity() { self.rt.reserve(2 * needed) } else { self.rt.spend(1) };
+        self.halt = self.halt.or(paid.err());
+        if self.halt.is_some() {
+            return Err(fmt::Error);
+        }
+        self.text.push_str(piece);
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! JMESPath in Kyverno's dialect, over borrowed values.
+//!
+//! Text is parsed into an [`Ast`], which is compiled once into the nodes that run.
+
+mod ast;
+mod compile;
+mod eval;
+mod functions;
+mod lexer;
+mod node;
+mod parser;
+
+use super::{Eval, Runtime};
+use crate::value::{ArenaVec, Object, Value};
+
+pub use ast::Ast;
+pub use functions::Function;
+
+/// The root object of a policy's expressions, whose members load when they are first named.
+pub trait Variables<'a> {
+    fn get(&self, name: &str) -> Eval<'a, Option<Value<'a>>>;
+
+    /// Every variable as one object. Only an expression that uses the root whole asks for it.
+    fn all(&self) -> Eval<'a>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message} at offset {offset}")]
+pub struct SyntaxError {
+    /// In bytes from the start of the expression.
+    pub offset: usize,
+    pub message: String,
+}
+
+impl SyntaxError {
+    fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into() }
+    }
+}
+
+#[derive(Debug)]
+pub struct Expression {
+    node: node::Node,
+    roots: compile::Roots,
+    /// Whether the result can hold one value so many times that it is far larger than its memory.
+    can_multiply: bool,
+    /// What compiling cost, in fuel.
+    cost: usize,
+}
+
+impl Expression {
+    pub fn parse(text: &str) -> Result<Self, SyntaxError> {
+        compile::compile(&Ast::parse(text)?, text.len())
+    }
+
+    /// Parses an expression that was put together from a request, at that request's expense.
+    pub fn parse_in<'a>(text: &str, rt: &Runtime<'a>) -> Eval<'a, &'a Self> {
+        rt.spend(text.len())?;
+        let parsed =
+            Self::parse(text).map_err(|error| rt.error(format_args!("incorrect query {text}: {error}")))?;
+        rt.spend(parsed.cost)?;
+        Ok(rt.keep(parsed))
+    }
+
+    pub fn search<'a>(&'a self, data: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        rt.spend(1)?;
+        let result = self.node.eval(data, rt)?;
+        if self.can_multiply {
+            eval::weigh(result, rt)?;
+        }
+        Ok(result)
+    }
+
+    /// Searches the object that `variables` make up. Those that the expression names are loaded
+    /// first, so that no operator can take a failure to load for a missing key.
+    pub fn search_in<'a>(&'a self, variables: &dyn Variables<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        if self.roots.whole {
+            return self.search(variables.all()?, rt);
+        }
+        let mut members = ArenaVec::with_capacity_in(self.roots.names.len(), rt.arena());
+        for name in self.root_names() {
+            if let Some(value) = variables.get(name)? {
+                members.push((name, value));
+            }
+        }
+        self.search(Object::from(members).into(), rt)
+    }
+
+    /// The top-level variables that the expression names, each once.
+    pub fn root_names(&self) -> impl Iterator<Item = &str> {
+        self.roots.names.iter().map(|name| &**name)
+    }
+}
