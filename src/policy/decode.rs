@@ -11,6 +11,9 @@ use serde_json::Value as Json;
 
 use super::{Invalid, Locate};
 
+/// Starts the one message that is about a key and not about its value.
+pub(super) const UNKNOWN_FIELD: &str = "unknown field";
+
 /// Reads `json` as a `T`. A misspelt field or variant comes back with its path and a suggestion.
 pub fn decode<T: DeserializeOwned>(json: &Json) -> Result<T, Invalid> {
     T::deserialize(Decoder(json))
@@ -22,7 +25,7 @@ impl de::Error for Invalid {
     }
 
     fn unknown_field(field: &str, known: &'static [&'static str]) -> Self {
-        Self::new(format_args!("unknown field `{field}`")).suggesting(field, known)
+        Self::new(format_args!("{UNKNOWN_FIELD} `{field}`")).suggesting(field, known)
     }
 
     fn unknown_variant(variant: &str, known: &'static [&'static str]) -> Self {

@@ -5,13 +5,22 @@
 pub mod classic;
 mod common;
 mod decode;
+mod definition;
+mod diagnostic;
+pub mod files;
 mod invalid;
 mod kind;
+mod load;
+mod source;
 
 pub use common::{
     AuditAnnotation, CelValidation, CelVariable, FailurePolicy, LabelOperator, LabelRequirement,
     LabelSelector, MatchCondition, Metadata, Operation, StringMap,
 };
 pub use decode::decode;
+pub use definition::Definition;
+pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use invalid::{FieldPath, Invalid, Locate, nearest};
 pub use kind::KindSelector;
+pub use load::{Loaded, PolicySet, load};
+pub use source::{Located, Origin, Source};

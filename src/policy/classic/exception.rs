@@ -3,12 +3,19 @@
 use serde::Deserialize;
 
 use super::{Conditions, MatchResources, PodSecurityExclusion};
-use crate::policy::Metadata;
+use crate::policy::definition::decode_spec;
+use crate::policy::{Invalid, Metadata};
 
 #[derive(Clone, Debug, Default)]
 pub struct PolicyException {
     pub metadata: Metadata,
     pub spec: ExceptionSpec,
+}
+
+impl PolicyException {
+    pub(in crate::policy) fn read(metadata: Metadata, json: &serde_json::Value) -> Result<Self, Invalid> {
+        Ok(Self { metadata, spec: decode_spec(json)? })
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -59,6 +59,15 @@ pub struct Blueprint<'a> {
     pub clone_list: Option<&'a CloneList>,
 }
 
+impl Blueprint<'_> {
+    pub fn is_empty(&self) -> bool {
+        [self.api_version, self.kind, self.namespace, self.name].iter().all(|it| it.is_empty())
+            && self.data.is_none()
+            && self.clone.is_none()
+            && self.clone_list.is_none()
+    }
+}
+
 /// serde cannot flatten a struct and still refuse unknown fields, so both types spell them out.
 macro_rules! has_blueprint {
     ($owner:ty) => {

@@ -3,6 +3,7 @@
 //! As in Go, a string that was left out is empty. A flag whose default is `true` is an `Option`
 //! with a method of the same name that applies the default.
 
+mod autogen;
 mod conditions;
 mod context;
 mod exception;
@@ -10,9 +11,11 @@ mod generate;
 mod images;
 mod matching;
 mod mutate;
+mod policy;
 mod spec;
 mod validate;
 
+pub use autogen::AUTOGEN_ANNOTATION;
 pub use conditions::*;
 pub use context::*;
 pub use exception::*;
@@ -20,5 +23,6 @@ pub use generate::*;
 pub use images::*;
 pub use matching::*;
 pub use mutate::*;
+pub use policy::*;
 pub use spec::*;
 pub use validate::*;

@@ -1,4 +1,4 @@
-//! A policy, its settings and its rules.
+//! A policy's settings and its rules.
 
 use std::collections::BTreeMap;
 
@@ -8,20 +8,10 @@ use super::{
     Conditions, ContextEntry, FailureAction, FailureActionOverride, Generation, ImageExtractor,
     ImageVerification, MatchResources, Mutation, Validation,
 };
-use crate::policy::{FailurePolicy, MatchCondition, Metadata, StringMap};
+use crate::policy::{FailurePolicy, MatchCondition, StringMap};
 
-/// A ClusterPolicy, or a Policy when `metadata.namespace` is not empty.
-#[derive(Clone, Debug, Default)]
-pub struct Policy {
-    pub metadata: Metadata,
-    pub spec: Spec,
-}
-
-impl Policy {
-    pub fn is_namespaced(&self) -> bool {
-        !self.metadata.namespace.is_empty()
-    }
-}
+/// The longest name of a policy or a rule: both end up in labels.
+pub(super) const MAX_NAME_LENGTH: usize = 63;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -107,6 +97,22 @@ pub struct Rule {
 }
 
 impl Rule {
+    // Exported policies carry `mutate: {}` and the like, which count as absent.
+    pub fn has_validate(&self) -> bool {
+        self.validate.as_ref().is_some_and(|it| it.subrules().next().is_some() || !it.message.is_empty())
+    }
+
+    pub fn has_mutate(&self) -> bool {
+        self.mutate.as_ref().is_some_and(|it| {
+            it.patch_strategic_merge.is_some()
+                || !(it.patches_json6902.is_empty() && it.foreach.is_empty() && it.targets.is_empty())
+        })
+    }
+
+    pub fn has_generate(&self) -> bool {
+        self.generate.as_ref().is_some_and(|it| !it.foreach.is_empty() || !it.blueprint().is_empty())
+    }
+
     pub fn skip_background_requests(&self) -> bool {
         self.skip_background_requests.unwrap_or(true)
     }

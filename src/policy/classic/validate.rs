@@ -24,6 +24,21 @@ pub struct Validation {
 }
 
 impl Validation {
+    /// The names of the subrules that are present. The checks allow one.
+    pub fn subrules(&self) -> impl Iterator<Item = &'static str> {
+        let subrules = [
+            ("pattern", self.pattern.is_some()),
+            ("anyPattern", self.any_pattern.is_some()),
+            ("deny", self.deny.is_some()),
+            ("foreach", !self.foreach.is_empty()),
+            ("podSecurity", self.pod_security.is_some()),
+            ("cel", self.cel.is_some()),
+            ("assert", self.assert.is_some()),
+            ("manifests", self.manifests.is_some()),
+        ];
+        subrules.into_iter().filter_map(|(name, is_present)| is_present.then_some(name))
+    }
+
     pub fn allow_existing_violations(&self) -> bool {
         self.allow_existing_violations.unwrap_or(true)
     }

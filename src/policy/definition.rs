@@ -1,0 +1,148 @@
+//! Tells what kind of policy a document is, and reads it.
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value as Json;
+
+use super::{Invalid, Locate, Metadata, classic, decode, nearest};
+
+/// A policy or an exception that has passed the checks at load.
+#[derive(Clone, Debug)]
+pub enum Definition {
+    Policy(classic::Policy),
+    Exception(classic::PolicyException),
+}
+
+/// A kind that usher reads.
+struct Kind {
+    group: &'static str,
+    name: &'static str,
+    versions: &'static [&'static str],
+    namespaced: bool,
+    read: fn(Metadata, &Json, &mut Vec<Invalid>) -> Result<Definition, Invalid>,
+}
+
+const KINDS: &[Kind] = &[
+    Kind {
+        group: "kyverno.io",
+        name: "ClusterPolicy",
+        versions: &["v1", "v2beta1"],
+        namespaced: false,
+        read: policy,
+    },
+    Kind {
+        group: "kyverno.io",
+        name: "Policy",
+        versions: &["v1", "v2beta1"],
+        namespaced: true,
+        read: policy,
+    },
+    Kind {
+        group: "kyverno.io",
+        name: "PolicyException",
+        versions: &["v2", "v2beta1"],
+        namespaced: true,
+        read: exception,
+    },
+];
+
+fn policy(metadata: Metadata, json: &Json, warnings: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
+    classic::Policy::read(metadata, json, warnings).map(Definition::Policy)
+}
+
+fn exception(metadata: Metadata, json: &Json, _: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
+    classic::PolicyException::read(metadata, json).map(Definition::Exception)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Envelope {
+    api_version: String,
+    kind: String,
+    metadata: Metadata,
+    #[serde(rename = "spec")]
+    _spec: IgnoredAny,
+    #[serde(rename = "status")]
+    _status: Option<IgnoredAny>,
+}
+
+impl Definition {
+    /// Reads and checks one object, from a file or from the cluster. Doubts go to `warnings`.
+    pub fn from_json(json: &Json, warnings: &mut Vec<Invalid>) -> Result<Self, Invalid> {
+        let Envelope { api_version, kind, mut metadata, .. } = decode(json)?;
+        let kind = Kind::find(&api_version, &kind)?;
+        if metadata.name.is_empty() {
+            return Err(Invalid::new("Required value: a name").within("name").within("metadata"));
+        }
+        // The API server does the same to an object that is created with kubectl's defaults.
+        if !kind.namespaced {
+            metadata.namespace.clear();
+        } else if metadata.namespace.is_empty() {
+            metadata.namespace = "default".to_owned();
+        }
+        (kind.read)(metadata, json, warnings)
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        match self {
+            Self::Policy(policy) => &policy.metadata,
+            Self::Exception(exception) => &exception.metadata,
+        }
+    }
+
+    /// Whether `json` is meant as a policy or an exception, though perhaps of a kind that usher lacks or
+    /// with a slip in its header. Passing over such a document would fail open.
+    pub fn is_meant(json: &Json) -> bool {
+        let text = |field| json.get(field).and_then(Json::as_str).unwrap_or_default();
+        let (group, kind) = (group_and_version(text("apiVersion")).0, text("kind"));
+        match group {
+            "kyverno.io" | "policies.kyverno.io" => !matches!(kind, "GlobalContextEntry" | "UpdateRequest"),
+            "admissionregistration.k8s.io" => kind.contains("AdmissionPolicy"),
+            _ if nearest(group, &["kyverno.io", "policies.kyverno.io"]).is_some() => kind.contains("Polic"),
+            _ => {
+                let has_rules = json.pointer("/spec/rules/0/match").is_some();
+                (has_rules && kind.is_empty())
+                    || (!group.contains('.')
+                        && KINDS.iter().any(|it| it.name == kind)
+                        && json.get("spec").is_some())
+            }
+        }
+    }
+}
+
+/// Reads the `spec` of the object `json`.
+pub(super) fn decode_spec<T: DeserializeOwned>(json: &Json) -> Result<T, Invalid> {
+    decode(json.get("spec").unwrap_or(&Json::Null)).within("spec")
+}
+
+impl Kind {
+    fn find(api_version: &str, name: &str) -> Result<&'static Self, Invalid> {
+        let (group, version) = group_and_version(api_version);
+        let mut named = KINDS.iter().filter(|kind| kind.name == name);
+        if let Some(kind) = named.clone().find(|kind| kind.group == group && kind.versions.contains(&version))
+        {
+            return Ok(kind);
+        }
+        let unsupported = Invalid::new(format_args!("usher does not support {name} of {api_version}"));
+        Err(match named.clone().find(|kind| kind.group == group).or(named.next()) {
+            Some(kind) => {
+                let known: Vec<_> = kind.versions.iter().map(|it| format!("{}/{it}", kind.group)).collect();
+                unsupported.with_help(format_args!("use {}", known.join(" or "))).within("apiVersion")
+            }
+            None => {
+                let mut names: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
+                names.sort_unstable();
+                names.dedup();
+                unsupported.suggesting(name, &names).within("kind")
+            }
+        })
+    }
+}
+
+fn group_and_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(if api_version.contains('.') {
+        (api_version, "")
+    } else {
+        ("", api_version)
+    })
+}

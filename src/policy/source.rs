@@ -1,0 +1,154 @@
+//! A file's text, and its documents with the way back to their place in it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+
+use super::diagnostic::{Place, Severity};
+use super::{Diagnostic, Invalid, decode};
+use crate::value::yaml::{self, Step};
+
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Source {
+    /// What messages call it: usually the path.
+    pub name: String,
+    pub text: String,
+    /// It was found in a folder and not named by the user, so it may be meant for another tool.
+    pub from_folder: bool,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into(), from_folder: false })
+    }
+
+    pub(super) fn decode(name: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
+        match yaml::text_of(bytes) {
+            Ok(text) => Ok(Self { name, text, from_folder: false }),
+            Err(error) => Err(Diagnostic::error(format_args!("{name}:{}: {}", error.line, error.message))
+                .with_help(error.help.unwrap_or_default())),
+        }
+    }
+
+    /// The documents that are not empty, with each `List` replaced by its items.
+    pub fn documents(self: &Arc<Self>) -> Result<Vec<Located>, Diagnostic> {
+        let documents = yaml::documents(&self.text).map_err(|error| Diagnostic {
+            severity: Severity::Error,
+            message: error.message,
+            help: error.help.map(str::to_owned),
+            place: Some(Box::new(self.place(error.span))),
+        })?;
+        let mut located = Vec::with_capacity(documents.len());
+        for yaml::Document { json, start, repeated_keys } in documents {
+            let first = located.len();
+            flatten(json, Origin { source: Some(Arc::clone(self)), start, path: Vec::new() }, &mut located);
+            let warnings = self.repeated_keys(&repeated_keys)?;
+            if let Some(document) = located.get_mut(first) {
+                document.warnings = warnings;
+            }
+        }
+        Ok(located)
+    }
+
+    /// Two objects without `---` between them would read as one, and the first would be lost unseen.
+    fn repeated_keys(self: &Arc<Self>, spans: &[Range<usize>]) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let about = |span: &Range<usize>| {
+            let key = self.text.get(span.clone()).unwrap_or_default();
+            let place = Some(Box::new(self.place(span.clone())));
+            let duplicate = Diagnostic { place, ..Diagnostic::error(format_args!("duplicate key `{key}`")) };
+            let is_top_level = self.text.get(..span.start).is_some_and(|before| before.ends_with('\n'));
+            if is_top_level && key == "metadata" {
+                return Err(duplicate.with_help("is a `---` missing between two documents?"));
+            }
+            Ok(Diagnostic {
+                severity: Severity::Warning,
+                ..duplicate.with_help("only its last value counts")
+            })
+        };
+        spans.iter().map(about).collect()
+    }
+
+    fn place(self: &Arc<Self>, span: Range<usize>) -> Place {
+        Place { source: Arc::clone(self), span }
+    }
+}
+
+fn flatten(mut json: Json, origin: Origin, out: &mut Vec<Located>) {
+    let is_list = json.get("kind").and_then(Json::as_str).is_some_and(|kind| kind.ends_with("List"));
+    let (items, origin) = match json.get_mut("items") {
+        Some(Json::Array(items)) if is_list => (std::mem::take(items), origin.at(Step::Key("items".into()))),
+        _ => return out.push(Located { json, origin, warnings: Vec::new() }),
+    };
+    for (index, item) in items.into_iter().enumerate() {
+        flatten(item, origin.at(Step::Index(index)), out);
+    }
+}
+
+/// A document and where it came from.
+#[derive(Clone, Debug, Default)]
+pub struct Located {
+    pub json: Json,
+    pub origin: Origin,
+    /// About the text, such as a duplicate key.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Located {
+    /// Reads the document as a `T`, pointing at the offending text if it is none.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Diagnostic> {
+        decode(&self.json).map_err(|invalid| self.origin.error(invalid))
+    }
+
+    /// Empty if the document does not say.
+    pub fn api_version(&self) -> &str {
+        self.json.get("apiVersion").and_then(Json::as_str).unwrap_or_default()
+    }
+
+    /// Empty if the document does not say.
+    pub fn kind(&self) -> &str {
+        self.json.get("kind").and_then(Json::as_str).unwrap_or_default()
+    }
+}
+
+/// A document's place in a file. The default is that of an object from the cluster, which has none.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    source: Option<Arc<Source>>,
+    start: usize,
+    /// From the root of the YAML document, which may be a `List`.
+    path: Vec<Step>,
+}
+
+impl Origin {
+    pub fn source(&self) -> Option<&Source> {
+        self.source.as_deref()
+    }
+
+    /// Shows `invalid`, whose path starts at this document, in the file's text.
+    pub fn error(&self, invalid: Invalid) -> Diagnostic {
+        self.diagnostic(Severity::Error, invalid)
+    }
+
+    pub fn warning(&self, invalid: Invalid) -> Diagnostic {
+        self.diagnostic(Severity::Warning, invalid)
+    }
+
+    fn diagnostic(&self, severity: Severity, mut invalid: Invalid) -> Diagnostic {
+        let place = self.source.as_ref().map(|source| {
+            let path = [self.path.as_slice(), &invalid.path.0].concat();
+            let found = yaml::locate(&source.text, self.start, &path);
+            let blames_value = found.is_scalar && !invalid.message.starts_with(super::decode::UNKNOWN_FIELD);
+            Box::new(source.place(found.key.filter(|_| !blames_value).unwrap_or(found.value)))
+        });
+        let help = invalid.help.take();
+        Diagnostic { severity, message: invalid.to_string(), help, place }
+    }
+
+    fn at(&self, step: Step) -> Self {
+        let mut origin = self.clone();
+        origin.path.push(step);
+        origin
+    }
+}
