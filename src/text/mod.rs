@@ -3,6 +3,7 @@
 pub mod duration;
 pub mod go_format;
 pub mod go_regex;
+pub mod go_time;
 pub mod image_ref;
 pub mod quantity;
 pub mod wildcard;

@@ -9,6 +9,7 @@ mod functions;
 mod lexer;
 mod node;
 mod parser;
+mod print;
 
 use super::{Eval, Runtime};
 use crate::value::{ArenaVec, Object, Value};

@@ -5,8 +5,9 @@ mod translate;
 use std::fmt::{self, Write};
 
 use regex::{CaptureLocations, Regex, RegexBuilder};
+use regex_syntax::hir::Hir;
 
-pub use translate::translate;
+use self::translate::translate;
 
 /// Patterns can come from a request, so the work of compiling one is bounded.
 const MAX_PATTERN_BYTES: usize = 64 << 10;
@@ -23,23 +24,29 @@ impl RegexError {
     fn new(reason: &str, fragment: &str) -> Self {
         Self { reason: reason.to_owned(), fragment: fragment.chars().take(200).collect() }
     }
+
+    fn too_large(pattern: &str) -> Self {
+        Self::new("expression too large", pattern)
+    }
+
+    /// The crate draws the translated pattern, which the user never saw, above its reason.
+    fn from_drawing(drawing: &str, pattern: &str) -> Self {
+        Self::new(drawing.rsplit("error: ").next().unwrap_or(drawing), pattern)
+    }
 }
 
 pub fn compile(pattern: &str) -> Result<Regex, RegexError> {
-    const TOO_LARGE: &str = "expression too large";
-    if pattern.len() > MAX_PATTERN_BYTES {
-        return Err(RegexError::new(TOO_LARGE, pattern));
-    }
-    let mut builder = RegexBuilder::new(&translate(pattern)?);
-    let compiled = builder.size_limit(MAX_COMPILED_BYTES).build();
+    let compiled = RegexBuilder::new(&translate(pattern)?).size_limit(MAX_COMPILED_BYTES).build();
     compiled.map_err(|error| match &error {
-        // The crate draws the translated pattern, which the user never saw, above its reason.
-        regex::Error::Syntax(drawing) => {
-            let reason = drawing.rsplit("error: ").next().unwrap_or(drawing);
-            RegexError::new(reason, pattern)
-        }
-        _ => RegexError::new(TOO_LARGE, pattern),
+        regex::Error::Syntax(drawing) => RegexError::from_drawing(drawing, pattern),
+        _ => RegexError::too_large(pattern),
     })
+}
+
+/// The structure of a pattern, for uses other than matching.
+pub fn parse(pattern: &str) -> Result<Hir, RegexError> {
+    regex_syntax::parse(&translate(pattern)?)
+        .map_err(|error| RegexError::from_drawing(&error.to_string(), pattern))
 }
 
 /// Writes `text` with each match replaced by `replacement` as it stands.

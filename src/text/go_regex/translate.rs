@@ -3,7 +3,7 @@
 //! The two look alike and differ in corners: Go's `\d`, `\w`, `\s` and `\b` are ASCII, its classes
 //! have no set operators or nesting, and a brace that starts no repetition is a plain character.
 
-use super::RegexError;
+use super::{MAX_PATTERN_BYTES, RegexError};
 
 const MAX_REPEAT: u32 = 1000;
 const POSIX_CLASSES: [&str; 14] = [
@@ -12,7 +12,10 @@ const POSIX_CLASSES: [&str; 14] = [
 ];
 
 /// The same pattern in the syntax of the `regex` crate, which checks whatever the two share.
-pub fn translate(pattern: &str) -> Result<String, RegexError> {
+pub(super) fn translate(pattern: &str) -> Result<String, RegexError> {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return Err(RegexError::too_large(pattern));
+    }
     let mut translator =
         Translator { rest: pattern, item: pattern, out: String::with_capacity(pattern.len()) };
     while !translator.rest.is_empty() {

@@ -12,7 +12,8 @@ use super::Function;
 use super::Type::{Any, Text};
 use super::call::Call;
 use crate::expr::Eval;
-use crate::value::{ArenaString, ArenaVec, Value};
+use crate::expr::jmespath::eval::weigh;
+use crate::value::{ArenaString, ArenaVec, Value, yaml};
 
 /// Go does not mind stray bits in the last character.
 const LENIENT: GeneralPurpose =
@@ -28,6 +29,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("md5", &[Text], Text, |call| hex(call, &Md5::digest(call.text(0))))
         .note("gives the MD5 digest in hexadecimal"),
     Function::new("parse_json", &[Text], Any, parse_json).note("reads a string of JSON"),
+    Function::new("parse_yaml", &[Text], Any, parse_yaml)
+        .note("reads the first document in a string of YAML"),
     Function::new("sha1", &[Text], Text, |call| sha(call, &digest::SHA1_FOR_LEGACY_USE_ONLY))
         .note("gives the SHA-1 digest in hexadecimal"),
     Function::new("sha256", &[Text], Text, |call| sha(call, &digest::SHA256))
@@ -67,4 +70,14 @@ fn hex<'a>(call: &Call<'a, '_>, bytes: &[u8]) -> Eval<'a> {
 fn parse_json<'a>(call: &Call<'a, '_>) -> Eval<'a> {
     call.rt.reserve(call.text(0).len().saturating_mul(PARSED_GROWTH))?;
     Value::parse(call.text(0), call.rt.arena()).map_err(|error| call.error(error))
+}
+
+fn parse_yaml<'a>(call: &Call<'a, '_>) -> Eval<'a> {
+    let text = call.text(0);
+    call.rt.reserve(text.len().saturating_mul(PARSED_GROWTH))?;
+    let json = yaml::parse_one(text).map_err(|error| call.error(error))?;
+    let parsed = Value::from_json(&json, call.rt.arena());
+    // Aliases can make a document much larger than its text.
+    call.rt.reserve(weigh(parsed, call.rt)?)?;
+    Ok(parsed.copy_into(call.rt.arena()))
 }

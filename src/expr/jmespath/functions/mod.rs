@@ -1,12 +1,17 @@
 //! The catalogue of functions: JMESPath's own, and Kyverno's by subject.
 
+mod addresses;
 mod arithmetic;
 mod call;
 mod collections;
 mod encoding;
 mod matching;
+mod random;
 mod standard;
 mod strings;
+mod time;
+mod versions;
+mod x509;
 
 use std::fmt;
 
@@ -16,11 +21,16 @@ use crate::expr::Eval;
 use crate::value::Value;
 
 const KYVERNO: &[&[Function]] = &[
+    addresses::FUNCTIONS,
     arithmetic::FUNCTIONS,
     collections::FUNCTIONS,
     encoding::FUNCTIONS,
     matching::FUNCTIONS,
+    random::FUNCTIONS,
     strings::FUNCTIONS,
+    time::FUNCTIONS,
+    versions::FUNCTIONS,
+    x509::FUNCTIONS,
 ];
 
 type Body = for<'a> fn(&Call<'a, '_>) -> Eval<'a>;
