@@ -15,4 +15,14 @@ pub mod expr;
 pub mod policy;
 
 #[doc(hidden)]
+pub mod engine;
+
+#[doc(hidden)]
+pub mod admission;
+
+#[doc(hidden)]
 pub mod cli;
+
+mod api;
+
+pub use api::{Error, Policies};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Runtime;
 use crate::value::Value;
 
 pub type Eval<'a, T = Value<'a>> = Result<T, Fault<'a>>;
@@ -27,6 +28,10 @@ pub enum Fault<'a> {
     /// An object lacks this key.
     NotFound(&'a str),
     Error(&'a str),
+    /// A lookup failed. Where policies count on errors being passed over, this one is not.
+    Lookup(&'a str),
+    /// A lookup has no cluster to ask.
+    Offline(&'a str),
 }
 
 impl Fault<'_> {
@@ -55,7 +60,26 @@ impl fmt::Display for Fault<'_> {
         match self {
             Self::Halt(halt) => halt.fmt(formatter),
             Self::NotFound(key) => write!(formatter, "Unknown key {key:?} in path"),
-            Self::Error(message) => formatter.write_str(message),
+            Self::Error(message) | Self::Lookup(message) | Self::Offline(message) => {
+                formatter.write_str(message)
+            }
         }
+    }
+}
+
+/// Says what was being done when an error arose.
+pub trait Context<'a>: Sized {
+    #[must_use]
+    fn context(self, rt: &Runtime<'a>, doing: impl fmt::Display) -> Self;
+}
+
+impl<'a, T> Context<'a> for Eval<'a, T> {
+    #[inline]
+    fn context(self, rt: &Runtime<'a>, doing: impl fmt::Display) -> Self {
+        self.map_err(|fault| match fault {
+            Fault::Halt(_) => fault,
+            Fault::Lookup(message) => Fault::Lookup(rt.text(format_args!("{doing}: {message}"))),
+            error => rt.error(format_args!("{doing}: {error}")),
+        })
     }
 }

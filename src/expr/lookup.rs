@@ -64,6 +64,9 @@ pub enum LookupError {
     NotFound(String),
     #[error("{0}")]
     Failed(String),
+    /// From the command line without a cluster. A context entry that gets this stays undefined.
+    #[error("{0}")]
+    Offline(String),
 }
 
 pub trait Lookup {

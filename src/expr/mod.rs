@@ -4,7 +4,8 @@ mod fault;
 pub mod jmespath;
 mod lookup;
 mod runtime;
+pub mod template;
 
-pub use fault::{Eval, Fault, Halt};
+pub use fault::{Context, Eval, Fault, Halt};
 pub use lookup::{Lookup, LookupError, NoLookup, Query};
 pub use runtime::{Budget, Registry, Runtime, Scratch};

@@ -86,7 +86,8 @@ impl Scratch {
 pub struct Runtime<'a> {
     scratch: &'a Scratch,
     lookup: &'a dyn Lookup,
-    budget: Budget,
+    deadline: Option<Instant>,
+    memory: Cell<usize>,
     /// Fuel to spend before the next check, and fuel held back until after it.
     tank: Cell<u64>,
     reserve: Cell<u64>,
@@ -99,7 +100,17 @@ impl<'a> Runtime<'a> {
     pub fn new(scratch: &'a Scratch, lookup: &'a dyn Lookup, budget: Budget) -> Self {
         let tank = budget.fuel.min(CHECK_EVERY);
         let (tank, reserve) = (Cell::new(tank), Cell::new(budget.fuel - tank));
-        Self { scratch, lookup, budget, tank, reserve, registry: Cell::default(), home: Cell::default() }
+        let (deadline, memory) = (budget.deadline, Cell::new(budget.memory));
+        Self {
+            scratch,
+            lookup,
+            deadline,
+            memory,
+            tank,
+            reserve,
+            registry: Cell::default(),
+            home: Cell::default(),
+        }
     }
 
     #[inline]
@@ -119,10 +130,20 @@ impl<'a> Runtime<'a> {
         let left = (self.tank.take() + self.reserve.take()).checked_sub(fuel).ok_or(Halt::Fuel)?;
         self.tank.set(left.min(CHECK_EVERY));
         self.reserve.set(left - self.tank.get());
-        if self.budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(Halt::Deadline);
         }
         self.check_memory(0)
+    }
+
+    /// Passes `halt` on if a larger attempt can follow. On the last one, it grants the rules that remain an
+    /// inline budget, so that a runaway rule fails alone.
+    #[cold]
+    pub fn carry_on_after(&self, halt: Halt) -> Result<(), Halt> {
+        self.deadline.ok_or(halt)?;
+        self.tank.set(Budget::INLINE.fuel);
+        self.memory.set(self.memory.get().max(self.arena().allocated_bytes() + Budget::INLINE.memory));
+        Ok(())
     }
 
     /// Call before an allocation whose size the input decides.
@@ -133,7 +154,7 @@ impl<'a> Runtime<'a> {
     }
 
     fn check_memory(&self, more: usize) -> Result<(), Halt> {
-        let fits = self.arena().allocated_bytes().saturating_add(more) <= self.budget.memory;
+        let fits = self.arena().allocated_bytes().saturating_add(more) <= self.memory.get();
         if fits { Ok(()) } else { Err(Halt::Memory) }
     }
 
@@ -197,14 +218,15 @@ impl<'a> Runtime<'a> {
             let subject = query.subject();
             return Err(LookupError::Failed(format!("a policy in namespace {home} may not read {subject}")));
         }
-        let document = self.lookup.fetch(query, self.budget.deadline)?;
+        let document = self.lookup.fetch(query, self.deadline)?;
         Ok(self.scratch.documents.push_get(document).value())
     }
 
     fn lookup_fault(&self, error: LookupError) -> Fault<'a> {
         match error {
             LookupError::Halt(halt) => halt.into(),
-            other => self.error(format_args!("{other}")),
+            LookupError::Offline(message) => Fault::Offline(self.arena().alloc_str(&message)),
+            other => Fault::Lookup(self.text(format_args!("{other}"))),
         }
     }
 }

@@ -16,7 +16,7 @@ pub mod yaml;
 pub use document::Document;
 pub use object::{Member, Members, Object};
 pub use parse::{MAX_DEPTH, ParseError, Parser};
-pub use write::{Escape, write_json_string};
+pub use write::{Escape, GoValue, write_json_string};
 
 /// A vector in the arena. `into_bump_slice` turns it into the contents of a value.
 pub type ArenaVec<'a, T> = bumpalo::collections::Vec<'a, T>;

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use bumpalo::Bump;
 
 use super::{Object, Value};
+use crate::text::go_format::{General, JsonNumber};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Escape {
@@ -20,7 +21,8 @@ impl<'a> Value<'a> {
             Self::Null => out.write_str("null"),
             Self::Bool(truth) => out.write_str(if truth { "true" } else { "false" }),
             Self::Int(number) => out.write_str(itoa::Buffer::new().format(number)),
-            Self::Float(number) => write_float(out, number),
+            Self::Float(number) if number.is_finite() => write!(out, "{}", JsonNumber(number)),
+            Self::Float(_) => out.write_str("null"),
             Self::String(text) => write_json_string(out, text, escape),
             Self::Array(items) => {
                 out.write_char('[')?;
@@ -65,22 +67,6 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Go's spelling: whole floats have no fraction, and only very large or small ones an exponent.
-fn write_float(out: &mut impl Write, number: f64) -> fmt::Result {
-    if !number.is_finite() {
-        return out.write_str("null");
-    }
-    if number == 0.0 || (1e-6..1e21).contains(&number.abs()) {
-        return write!(out, "{number}");
-    }
-    let mut buffer = ryu::Buffer::new();
-    let shortest = buffer.format_finite(number);
-    match shortest.split_once('e') {
-        Some((digits, exponent)) if !exponent.starts_with('-') => write!(out, "{digits}e+{exponent}"),
-        _ => out.write_str(shortest),
-    }
-}
-
 /// Writes `text` in quotes.
 pub fn write_json_string(out: &mut impl Write, text: &str, escape: Escape) -> fmt::Result {
     // 0xe2 begins U+2028 and U+2029.
@@ -121,5 +107,36 @@ impl fmt::Display for Value<'_> {
 impl fmt::Debug for Value<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, formatter)
+    }
+}
+
+/// A value as Go's `%v` prints it, which Kyverno compares and quotes in messages.
+pub struct GoValue<'a>(pub Value<'a>);
+
+impl fmt::Display for GoValue<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let gap = |index| if index == 0 { "" } else { " " };
+        match self.0 {
+            Value::Null => formatter.write_str("<nil>"),
+            Value::String(text) => formatter.write_str(text),
+            Value::Float(number) => General(number).fmt(formatter),
+            Value::Array(items) => {
+                formatter.write_char('[')?;
+                for (index, &item) in items.iter().enumerate() {
+                    write!(formatter, "{}{}", gap(index), GoValue(item))?;
+                }
+                formatter.write_char(']')
+            }
+            Value::Object(object) => {
+                let mut members: Vec<_> = object.iter().collect();
+                members.sort_unstable_by_key(|member| member.0);
+                formatter.write_str("map[")?;
+                for (index, (key, value)) in members.into_iter().enumerate() {
+                    write!(formatter, "{}{key}:{}", gap(index), GoValue(value))?;
+                }
+                formatter.write_char(']')
+            }
+            other => other.fmt(formatter),
+        }
     }
 }

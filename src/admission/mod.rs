@@ -1,0 +1,150 @@
+//! AdmissionReview bytes in, response bytes out. No sockets.
+
+mod annotate;
+mod decision;
+mod response;
+
+pub use response::Answer;
+
+use crate::engine::{Origin, Outcome, Request, RequestError, Selection, Snapshot};
+use crate::expr::{Budget, Halt, Lookup, Runtime, Scratch};
+use crate::policy::FailurePolicy;
+use crate::value::{ParseError, Parser, Value};
+
+/// Buffers that grew past this are dropped after use.
+const RETAINED_BYTES: usize = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReviewError {
+    #[error("the body is not an AdmissionReview: {0}")]
+    Malformed(String),
+    /// Try again with a larger budget, or answer with [`Reviewer::undecided`].
+    #[error(transparent)]
+    Halted(#[from] Halt),
+}
+
+impl From<ParseError> for ReviewError {
+    fn from(error: ParseError) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}
+
+impl From<RequestError> for ReviewError {
+    fn from(error: RequestError) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}
+
+/// What one review is to be held against.
+#[derive(Clone, Copy)]
+pub struct Call<'c> {
+    pub snapshot: &'c Snapshot,
+    pub selection: Selection<'c>,
+    pub lookup: &'c dyn Lookup,
+    pub budget: Budget,
+    /// Whether a mutated object gets `policies.kyverno.io/last-applied-patches`.
+    pub annotate_patches: bool,
+}
+
+/// The memory for one review after another. When warm it allocates nothing.
+#[derive(Default)]
+pub struct Reviewer {
+    parser: Parser,
+    scratch: Scratch,
+    response: String,
+}
+
+/// The parts of an AdmissionReview that every answer needs.
+#[derive(Clone, Copy)]
+struct Envelope<'a> {
+    request: Value<'a>,
+    api_version: &'a str,
+    uid: &'a str,
+}
+
+impl Reviewer {
+    /// Evaluates `body`, shows `observe` the outcome, and gives the response's JSON.
+    pub fn review(
+        &mut self,
+        body: &[u8],
+        call: &Call<'_>,
+        observe: impl FnOnce(&Request<'_>, &Outcome<'_>),
+    ) -> Result<&str, ReviewError> {
+        self.open(body, |envelope, scratch, response| {
+            let rt = Runtime::new(scratch, call.lookup, call.budget);
+            let mut request = Request::new(envelope.request, Origin::Admission)?;
+            if may_hold_raw_json(&request) {
+                request =
+                    Request::new(envelope.request.without_duplicate_keys(rt.arena()), Origin::Admission)?;
+            }
+            let outcome = call.snapshot.evaluate(call.selection, &request, &rt)?;
+            decision::answer(&request, &outcome, call.annotate_patches, &rt).write(envelope, response);
+            observe(&request, &outcome);
+            Ok(())
+        })
+    }
+
+    /// Answers `body` without evaluating it.
+    pub fn answer(&mut self, body: &[u8], answer: &Answer<'_>) -> Result<&str, ReviewError> {
+        self.open(body, |envelope, _, response| {
+            answer.write(envelope, response);
+            Ok(())
+        })
+    }
+
+    /// Answers a review that could not be evaluated, as the failure policy says and never in silence.
+    pub fn undecided(
+        &mut self,
+        body: &[u8],
+        policy: FailurePolicy,
+        reason: &str,
+    ) -> Result<&str, ReviewError> {
+        let reason = format!("usher could not evaluate the request: {reason}");
+        match policy {
+            FailurePolicy::Fail => self.answer(body, &Answer { denial: Some(&reason), ..Answer::default() }),
+            FailurePolicy::Ignore => self.answer(body, &Answer { warnings: &[&reason], ..Answer::default() }),
+        }
+    }
+
+    fn open(
+        &mut self,
+        body: &[u8],
+        respond: impl for<'a> FnOnce(Envelope<'a>, &'a Scratch, &mut String) -> Result<(), ReviewError>,
+    ) -> Result<&str, ReviewError> {
+        self.response.clear();
+        self.response.shrink_to(RETAINED_BYTES);
+        let Self { parser, scratch, response } = self;
+        let responded =
+            parser.parse(body, scratch.arena(), |review| respond(Envelope::of(review)?, scratch, response));
+        scratch.reset();
+        if parser.capacity() > RETAINED_BYTES {
+            *parser = Parser::default();
+        }
+        responded??;
+        Ok(response)
+    }
+}
+
+impl<'a> Envelope<'a> {
+    fn of(review: Value<'a>) -> Result<Self, ReviewError> {
+        let (api_version, request) = (review.field("apiVersion").text(), review.field("request"));
+        let problem = match request.field("uid").as_str() {
+            _ if review.field("kind").text() != "AdmissionReview" => "its kind is not AdmissionReview",
+            _ if !matches!(api_version, "admission.k8s.io/v1" | "admission.k8s.io/v1beta1") => {
+                "its apiVersion is neither admission.k8s.io/v1 nor admission.k8s.io/v1beta1"
+            }
+            Some(uid) => return Ok(Self { request, api_version, uid }),
+            None => "it has no request.uid",
+        };
+        Err(ReviewError::Malformed(problem.to_owned()))
+    }
+}
+
+/// Only fields that the API server stores as raw JSON can repeat a key. The core group and the workload
+/// kinds have none, which spares the busiest kinds a pass over the whole review.
+fn may_hold_raw_json(request: &Request<'_>) -> bool {
+    !matches!(request.kind.group, "" | "apps" | "batch") || request.kind.kind == "ControllerRevision"
+}
+
+#[cfg(test)]
+mod tests;

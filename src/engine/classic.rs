@@ -1,0 +1,158 @@
+//! What all rules of a ClusterPolicy or Policy have around their action: context, preconditions, exceptions.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::compiled::key_of;
+use super::conditions::{Conditions, join};
+use super::matching::Matcher;
+use super::validate::{Enforcement, Validate};
+use super::variables::images::Extractors;
+use super::variables::{Context, compile_template};
+use super::{
+    Body, CompiledException, CompiledPolicy, Phase, Rule, RuleResult, Scope, Status, Verdict, exception,
+};
+use crate::expr::template::Template;
+use crate::expr::{Context as _, Eval};
+use crate::policy::classic::{self as written, ApplyRules, FailureAction, Spec};
+use crate::policy::{Invalid, Locate, Operation};
+
+pub struct ClassicRule {
+    context: Context,
+    preconditions: Conditions,
+    report_properties: Option<Template>,
+    action: Action,
+}
+
+enum Action {
+    Validate(Validate),
+}
+
+pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledPolicy, Invalid> {
+    let spec = &policy.spec;
+    if !spec.match_conditions().is_empty() {
+        return Err(unsupported("matchConditions").within("webhookConfiguration").within("spec"));
+    }
+    let rules =
+        policy.rules().map(|each| compile_rule(&each.rule, spec).map_err(|invalid| each.locate(invalid)));
+    let text = |field| json.get(field).and_then(Json::as_str).unwrap_or_default().to_owned();
+    Ok(CompiledPolicy {
+        api_version: text("apiVersion"),
+        kind: text("kind"),
+        metadata: policy.metadata.clone(),
+        key: key_of(&policy.metadata),
+        rules: rules.collect::<Result<_, _>>()?,
+        failure_policy: spec.failure_policy(),
+        admission: spec.admission(),
+        background: spec.background(),
+        emit_warning: spec.emit_warning,
+        own_webhook: !spec.match_conditions().is_empty(),
+        stops_at_first: spec.apply_rules == Some(ApplyRules::One),
+        reads_roles: json.get("spec").is_some_and(mentions_roles),
+    })
+}
+
+pub(super) fn unsupported(field: &str) -> Invalid {
+    Invalid::new(format_args!("usher does not support `{field}`")).within(field)
+}
+
+fn mentions_roles(json: &Json) -> bool {
+    match json {
+        Json::String(text) => {
+            text.contains("request") && (text.contains("roles") || text.contains("clusterRoles"))
+        }
+        Json::Array(items) => items.iter().any(mentions_roles),
+        Json::Object(members) => members.values().any(mentions_roles),
+        _ => false,
+    }
+}
+
+fn compile_rule(rule: &written::Rule, spec: &Spec) -> Result<Rule, Invalid> {
+    if !rule.cel_preconditions.is_empty() {
+        return Err(unsupported("celPreconditions"));
+    }
+    let (phase, action, enforcement) = match &rule.validate {
+        _ if !rule.verify_images.is_empty() => return Err(unsupported("verifyImages")),
+        _ if rule.has_generate() => return Err(unsupported("generate")),
+        Some(validation) if rule.has_validate() => {
+            let validate = Validate::compile(&rule.name, validation).within("validate")?;
+            (Phase::Validate, Action::Validate(validate), enforcement(validation, spec))
+        }
+        _ => return Err(unsupported("mutate")),
+    };
+    let properties = rule.report_properties.iter().map(|(key, value)| (key.clone(), value.clone()));
+    let properties = (!rule.report_properties.is_empty()).then(|| compile_template(&properties.collect()));
+    Ok(Rule {
+        name: rule.name.clone(),
+        phase,
+        matcher: Matcher::classic(&rule.match_resources, rule.exclude.as_ref()),
+        enforcement,
+        extractors: Extractors::compile(&rule.image_extractors).within("imageExtractors")?,
+        body: Body::Classic(ClassicRule {
+            context: Context::compile(&rule.context).within("context")?,
+            preconditions: Conditions::compile(rule.preconditions.as_ref()).within("preconditions")?,
+            report_properties: properties.transpose().within("reportProperties")?,
+            action,
+        }),
+    })
+}
+
+fn enforcement(validation: &written::Validation, spec: &Spec) -> Enforcement {
+    // The policy's overrides do not touch a rule that states its own action.
+    let inherited =
+        validation.failure_action.map_or(spec.validation_failure_action_overrides.as_slice(), |_| &[]);
+    let action = validation.failure_action.or(spec.validation_failure_action).unwrap_or_default();
+    Enforcement::new(action, &[validation.failure_action_overrides.as_slice(), inherited].concat())
+}
+
+impl ClassicRule {
+    pub(super) fn evaluate<'a>(
+        &'a self,
+        matched: &Scope<'a>,
+        exceptions: &'a [Arc<CompiledException>],
+        result: &mut RuleResult<'a>,
+    ) -> Eval<'a, Option<Verdict<'a>>> {
+        let (scope, rt) = (&matched.with_context(&self.context), matched.rt);
+        if !self.preconditions.hold(scope).context(rt, "failed to evaluate preconditions")? {
+            let message = join("preconditions not met", "; ", self.preconditions.messages(scope)?, rt);
+            return Ok(Some(Verdict::skip(message)));
+        }
+        if let Some(properties) = &self.report_properties {
+            result.properties = scope.render(properties).context(rt, "failed to fill in reportProperties")?;
+        }
+        result.exceptions = exception::applying(exceptions, scope)?;
+        match &self.action {
+            Action::Validate(validate) if !validate.is_waived_by(result.exceptions) => {
+                let verdict = validate.evaluate(scope)?;
+                if verdict.is_some_and(|verdict| verdict.status == Status::Fail)
+                    && self.violated_before(validate, matched)?
+                {
+                    return Ok(Some(Verdict::skip(
+                        "skipping the rule evaluation as pre-existing violations are allowed",
+                    )));
+                }
+                Ok(verdict)
+            }
+            _ => exception::skipped(result.exceptions, rt).map(Some),
+        }
+    }
+
+    /// Whether an UPDATE may go ahead because the object broke the rule already.
+    fn violated_before<'a>(&'a self, validate: &'a Validate, matched: &Scope<'a>) -> Eval<'a, bool> {
+        let Scope { rt, subject, policy, rule, .. } = *matched;
+        if subject.request.operation != Operation::Update
+            || !validate.allows_existing_violations
+            || rule.enforcement.action(subject, rt)? != FailureAction::Enforce
+        {
+            return Ok(false);
+        }
+        let prior = Scope::new(rt, subject.prior(rt), policy, rule).with_context(&self.context);
+        let judge = || -> Eval<'a, bool> {
+            Ok(rule.matcher.miss(prior.subject, rt)?.is_none()
+                && self.preconditions.hold(&prior)?
+                && validate.evaluate(&prior)?.is_some_and(|verdict| verdict.status == Status::Fail))
+        };
+        Ok(judge().or_else(|fault| fault.recoverable().map(|_| false))?)
+    }
+}

@@ -1,0 +1,128 @@
+//! The form that policies of every family compile to.
+
+use std::sync::Arc;
+
+use super::classic::{self, ClassicRule};
+use super::matching::Matcher;
+use super::validate::Enforcement;
+use super::variables::images::Extractors;
+use super::{CompiledException, RuleResult, Scope, Settings, Snapshot, Verdict};
+use crate::expr::Eval;
+use crate::policy::{Definition, Diagnostic, Diagnostics, FailurePolicy, Loaded, Metadata, PolicySet};
+
+/// The webhook call, or the background job, that a rule belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    Mutate,
+    Validate,
+}
+
+pub struct CompiledPolicy {
+    pub api_version: String,
+    pub kind: String,
+    pub metadata: Metadata,
+    /// `NAME`, or `NAMESPACE/NAME` for a namespaced policy.
+    pub key: String,
+    /// As written, then those that autogen made.
+    pub rules: Box<[Rule]>,
+    pub failure_policy: FailurePolicy,
+    pub admission: bool,
+    pub background: bool,
+    pub emit_warning: bool,
+    /// In a cluster it gets a webhook to itself, which carries its match conditions.
+    pub own_webhook: bool,
+    /// `applyRules: One`.
+    pub(super) stops_at_first: bool,
+    /// Roles take a lookup, so `request` holds them only for a policy that mentions them.
+    pub(super) reads_roles: bool,
+}
+
+pub struct Rule {
+    pub name: String,
+    pub phase: Phase,
+    pub matcher: Matcher,
+    pub enforcement: Enforcement,
+    pub extractors: Extractors,
+    pub body: Body,
+}
+
+pub enum Body {
+    Classic(ClassicRule),
+}
+
+impl Body {
+    /// For a request that the rule matches. `None` means that there was nothing to decide.
+    #[inline]
+    pub(super) fn evaluate<'a>(
+        &'a self,
+        scope: &Scope<'a>,
+        exceptions: &'a [Arc<CompiledException>],
+        result: &mut RuleResult<'a>,
+    ) -> Eval<'a, Option<Verdict<'a>>> {
+        match self {
+            Self::Classic(rule) => rule.evaluate(scope, exceptions, result),
+        }
+    }
+}
+
+impl CompiledPolicy {
+    /// The namespace that a namespaced policy is confined to.
+    #[inline]
+    pub fn home(&self) -> Option<&str> {
+        Some(self.metadata.namespace.as_str()).filter(|namespace| !namespace.is_empty())
+    }
+
+    pub(super) fn order(&self) -> (&str, &str, &str) {
+        (&self.metadata.name, &self.metadata.namespace, &self.kind)
+    }
+}
+
+pub(super) fn key_of(metadata: &Metadata) -> String {
+    match metadata.namespace.as_str() {
+        "" => metadata.name.clone(),
+        namespace => format!("{namespace}/{}", metadata.name),
+    }
+}
+
+/// One document, ready to go into a [`Snapshot`].
+#[derive(Clone)]
+pub enum Compiled {
+    Policy(Arc<CompiledPolicy>),
+    Exception(Arc<CompiledException>),
+}
+
+impl Compiled {
+    pub fn new(loaded: &Loaded) -> Result<Self, Diagnostic> {
+        let compiled = match &loaded.definition {
+            Definition::Policy(policy) => {
+                classic::compile(policy, &loaded.json).map(Arc::new).map(Self::Policy)
+            }
+            Definition::Exception(exception) => {
+                CompiledException::classic(exception).map(Arc::new).map(Self::Exception)
+            }
+        };
+        compiled.map_err(|invalid| loaded.origin.error(invalid))
+    }
+}
+
+impl Snapshot {
+    /// Fails, with every reason, unless the whole set compiles.
+    pub fn compile(set: &PolicySet, settings: Settings) -> Result<Self, Diagnostics> {
+        let mut errors = Vec::new();
+        let compiled =
+            set.items.iter().filter_map(|item| Compiled::new(item).map_err(|error| errors.push(error)).ok());
+        let snapshot = Self::of(compiled, settings);
+        if errors.is_empty() { Ok(snapshot) } else { Err(Diagnostics(errors)) }
+    }
+
+    pub fn of(documents: impl IntoIterator<Item = Compiled>, settings: Settings) -> Self {
+        let (mut policies, mut exceptions) = (Vec::new(), Vec::new());
+        for document in documents {
+            match document {
+                Compiled::Policy(policy) => policies.push(policy),
+                Compiled::Exception(exception) => exceptions.push(exception),
+            }
+        }
+        Self::new(policies, exceptions, settings)
+    }
+}

@@ -1,0 +1,184 @@
+//! The engine's one entry point.
+
+use std::time::Instant;
+
+use super::snapshot::Entry;
+use super::{
+    CompiledPolicy, Origin, Outcome, Phase, Request, Rule, RuleResult, Scope, Snapshot, Status, Subject,
+};
+use crate::expr::{Eval, Fault, Halt, Runtime};
+use crate::policy::{FailurePolicy, Operation};
+use crate::value::{ArenaVec, Value};
+
+/// Which rules to run.
+#[derive(Clone, Copy)]
+pub struct Selection<'a> {
+    pub phase: Phase,
+    pub policies: Policies<'a>,
+    /// Whether to time each rule. Reading the clock costs as much as a simple rule.
+    pub timed: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Policies<'a> {
+    All,
+    /// Those that share the webhook of this failure policy.
+    Sharing(FailurePolicy),
+    /// Those with this `NAME` or `NAMESPACE/NAME`.
+    Named(&'a str),
+    Only(&'a CompiledPolicy),
+}
+
+impl From<Phase> for Selection<'_> {
+    fn from(phase: Phase) -> Self {
+        Self { phase, policies: Policies::All, timed: false }
+    }
+}
+
+impl Snapshot {
+    /// Runs the selected rules that match `request`. A [`Halt`] means that there is no answer yet.
+    pub fn evaluate<'a>(
+        &'a self,
+        selection: Selection<'_>,
+        request: &'a Request<'a>,
+        rt: &'a Runtime<'a>,
+    ) -> Result<Outcome<'a>, Halt> {
+        let subject = &*rt.arena().alloc(Subject::new(request, self.named_kind(request)));
+        let slots = match self.index(selection.phase) {
+            Some(index) if !self.ignores(selection.phase, subject, rt)? => {
+                index.candidates(subject.kind.kind, subject.namespace, rt.arena())
+            }
+            _ => &[],
+        };
+        rt.set_registry(self.settings().registry());
+        let mut run = Run { rt, subject, timed: selection.timed, results: ArenaVec::new_in(rt.arena()) };
+        run.results.reserve(slots.len());
+        let entry = |slot: u32| self.entries.get(slot as usize);
+        let policy_of = |slot: u32| entry(slot).map(|entry| std::ptr::from_ref(&*entry.policy));
+        for slots in slots.chunk_by(|&left, &right| policy_of(left) == policy_of(right)) {
+            let mut entries = slots.iter().filter_map(|&slot| Some((slot as usize, entry(slot)?))).peekable();
+            if let Some(&(_, first)) = entries.peek()
+                && self.selects(selection, &first.policy, request)
+            {
+                run.policy(&first.policy, entries)?;
+            }
+        }
+        rt.confine(None);
+        Ok(Outcome { results: run.results.into_bump_slice(), object: run.subject.object })
+    }
+
+    /// Whether the installation's settings hide the request from all policies.
+    fn ignores<'a>(&self, phase: Phase, subject: &Subject<'a>, rt: &Runtime<'a>) -> Result<bool, Halt> {
+        let request = subject.request;
+        if request.origin != Origin::Admission {
+            return Ok(false);
+        }
+        // The API server fails a DELETE that comes back with a patch.
+        let cannot_mutate = phase == Phase::Mutate && request.operation == Operation::Delete;
+        if cannot_mutate || self.settings().filter_for(subject).is_some() {
+            return Ok(true);
+        }
+        // A user whose roles are unknown is not excluded.
+        self.settings().excludes_user(subject, rt).or_else(|fault| fault.recoverable().map(|_| false))
+    }
+
+    fn selects(&self, selection: Selection<'_>, policy: &CompiledPolicy, request: &Request<'_>) -> bool {
+        let is_chosen = match selection.policies {
+            Policies::All => true,
+            Policies::Sharing(failure_policy) => {
+                policy.failure_policy == failure_policy
+                    && !(policy.own_webhook && self.settings().own_webhooks)
+            }
+            Policies::Named(key) => policy.key == key,
+            Policies::Only(only) => std::ptr::eq(only, policy),
+        };
+        let runs_here = match request.origin {
+            Origin::Admission => policy.admission,
+            Origin::Background => policy.background,
+            Origin::Offline => true,
+        };
+        is_chosen && runs_here && policy.home().is_none_or(|home| home == request.object_namespace())
+    }
+}
+
+struct Run<'a> {
+    rt: &'a Runtime<'a>,
+    subject: &'a Subject<'a>,
+    timed: bool,
+    results: ArenaVec<'a, RuleResult<'a>>,
+}
+
+impl<'a> Run<'a> {
+    fn policy(
+        &mut self,
+        policy: &'a CompiledPolicy,
+        entries: impl Iterator<Item = (usize, &'a Entry)>,
+    ) -> Result<(), Halt> {
+        self.rt.confine(policy.home());
+        let (before, first_result) = (self.subject, self.results.len());
+        let mut went_wrong = false;
+        for (slot, entry) in entries {
+            let Some(rule) = entry.rule() else { continue };
+            let Some(status) = self.rule(slot, entry, rule)? else { continue };
+            went_wrong |= status.is_bad();
+            if policy.stops_at_first && matches!(status, Status::Pass | Status::Fail) {
+                break;
+            }
+        }
+        // Half of a policy's mutations may make no sense without the rest.
+        if went_wrong && !std::ptr::eq(before, self.subject) && before.request.origin == Origin::Admission {
+            self.subject = before;
+            self.results.iter_mut().skip(first_result).for_each(|result| result.patched = None);
+        }
+        Ok(())
+    }
+
+    fn rule(&mut self, slot: usize, entry: &'a Entry, rule: &'a Rule) -> Result<Option<Status>, Halt> {
+        let started = self.timed.then(Instant::now);
+        let mut result = RuleResult {
+            policy: &entry.policy,
+            rule,
+            slot,
+            status: Status::Error,
+            message: "",
+            action: rule.enforcement.default,
+            patched: None,
+            exceptions: &[],
+            properties: Value::Null,
+            duration: None,
+        };
+        match self.decide(entry, &mut result) {
+            Ok(true) => {}
+            Ok(false) => return Ok(None),
+            Err(fault) => {
+                if let Fault::Halt(halt) = fault {
+                    self.rt.carry_on_after(halt)?;
+                }
+                result.message = self.rt.text(format_args!("{fault}"));
+            }
+        }
+        if result.status.is_bad() {
+            result.action = rule.enforcement.action(self.subject, self.rt)?;
+        }
+        if let Some(object) = result.patched {
+            self.subject = self.subject.with_object(object, self.rt);
+        }
+        result.duration = started.map(|started| started.elapsed());
+        self.results.push(result);
+        Ok(Some(result.status))
+    }
+
+    /// Fills in `result`, and says whether the rule has one.
+    fn decide(&self, entry: &'a Entry, result: &mut RuleResult<'a>) -> Eval<'a, bool> {
+        self.rt.spend(1)?;
+        if result.rule.matcher.miss(self.subject, self.rt)?.is_some() {
+            return Ok(false);
+        }
+        let scope = Scope::new(self.rt, self.subject, result.policy, result.rule);
+        let Some(verdict) = result.rule.body.evaluate(&scope, &entry.exceptions, result)? else {
+            return Ok(false);
+        };
+        (result.status, result.message, result.patched) = (verdict.status, verdict.message, verdict.patched);
+        Ok(true)
+    }
+}

@@ -1,0 +1,56 @@
+//! The loop that validate, mutate and generate rules share.
+
+use super::Scope;
+use super::conditions::Conditions;
+use super::variables::{Context, compile_expression};
+use crate::expr::template::Text;
+use crate::expr::{Context as _, Eval};
+use crate::policy::classic::{self, ContextEntry};
+use crate::policy::{Invalid, Locate};
+use crate::value::Value;
+
+pub struct Loop {
+    list: Text,
+    context: Context,
+    preconditions: Conditions,
+}
+
+impl Loop {
+    pub fn compile(
+        list: &str,
+        context: &[ContextEntry],
+        preconditions: Option<&classic::Conditions>,
+    ) -> Result<Self, Invalid> {
+        Ok(Self {
+            list: compile_expression(list).within("list")?,
+            context: Context::compile(context).within("context")?,
+            preconditions: Conditions::compile(preconditions).within("preconditions")?,
+        })
+    }
+
+    /// The elements with their indexes, less any null. A value that is no array is its own one element.
+    pub fn elements<'a>(
+        &'a self,
+        scope: &Scope<'a>,
+    ) -> Eval<'a, impl DoubleEndedIterator<Item = (usize, Value<'a>)> + use<'a>> {
+        let items: &[Value<'a>] = match scope.search(&self.list)? {
+            Value::Array(items) => items,
+            single => scope.rt.arena().alloc([single]),
+        };
+        scope.rt.spend(items.len())?;
+        Ok(items.iter().copied().enumerate().filter(|(_, element)| !element.is_null()))
+    }
+
+    /// The scope of one element, or `None` if the preconditions pass it over.
+    #[inline]
+    pub fn enter<'a>(
+        &'a self,
+        scope: &Scope<'a>,
+        index: usize,
+        element: Value<'a>,
+    ) -> Eval<'a, Option<Scope<'a>>> {
+        let scope = scope.with_element(index, element).with_context(&self.context);
+        let holds = self.preconditions.hold(&scope).context(scope.rt, "failed to evaluate preconditions")?;
+        Ok(holds.then_some(scope))
+    }
+}

@@ -1,0 +1,33 @@
+//! Compiled policies and their evaluation. Synchronous and without effects: whatever follows from a
+//! decision is done by the caller, from the finished [`Outcome`].
+
+mod classic;
+mod compiled;
+pub mod conditions;
+mod evaluate;
+mod exception;
+pub mod foreach;
+mod index;
+pub mod matching;
+mod outcome;
+mod request;
+mod settings;
+mod snapshot;
+mod subject;
+pub mod validate;
+pub mod variables;
+
+pub use compiled::{Body, Compiled, CompiledPolicy, Phase, Rule};
+pub use evaluate::{Policies, Selection};
+pub use exception::CompiledException;
+pub use outcome::{Outcome, RuleResult, Status, Verdict};
+pub use request::{Gvk, Gvr, Origin, Overrides, Request, RequestError};
+pub use settings::{Principals, ResourceFilter, Settings};
+pub use snapshot::Snapshot;
+pub use subject::Subject;
+pub use variables::Scope;
+
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,116 @@
+//! What the engine found, rule by rule.
+
+use std::time::Duration;
+
+use super::{CompiledException, CompiledPolicy, Phase, Rule};
+use crate::policy::FailurePolicy;
+use crate::policy::classic::FailureAction;
+use crate::value::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Status {
+    Pass,
+    Fail,
+    Error,
+    Skip,
+}
+
+impl Status {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Error => "error",
+            Self::Skip => "skip",
+        }
+    }
+
+    /// A violation, or a rule that could not tell.
+    #[inline]
+    pub fn is_bad(self) -> bool {
+        matches!(self, Self::Fail | Self::Error)
+    }
+}
+
+/// What the body of a rule says.
+#[derive(Clone, Copy, Debug)]
+pub struct Verdict<'a> {
+    pub status: Status,
+    pub message: &'a str,
+    /// The object as a mutation left it, if it changed.
+    pub patched: Option<Value<'a>>,
+}
+
+impl<'a> Verdict<'a> {
+    pub fn new(status: Status, message: &'a str) -> Self {
+        Self { status, message, patched: None }
+    }
+
+    pub fn pass(message: &'a str) -> Self {
+        Self::new(Status::Pass, message)
+    }
+
+    pub fn fail(message: &'a str) -> Self {
+        Self::new(Status::Fail, message)
+    }
+
+    pub fn skip(message: &'a str) -> Self {
+        Self::new(Status::Skip, message)
+    }
+
+    pub fn patched(object: Value<'a>, message: &'a str) -> Self {
+        Self { patched: Some(object), ..Self::pass(message) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct RuleResult<'a> {
+    pub policy: &'a CompiledPolicy,
+    pub rule: &'a Rule,
+    /// The rule's position in [`Snapshot::rules`](super::Snapshot::rules), to index tables by.
+    pub slot: usize,
+    pub status: Status,
+    pub message: &'a str,
+    /// For a bad status, with the overrides for the request's namespace applied.
+    pub action: FailureAction,
+    /// The object after this rule, if the rule changed it.
+    pub patched: Option<Value<'a>>,
+    /// The exceptions that matched.
+    pub exceptions: &'a [&'a CompiledException],
+    /// The rule's `reportProperties`, filled in; null without any.
+    pub properties: Value<'a>,
+    /// Measured only when the selection asks for it.
+    pub duration: Option<Duration>,
+}
+
+impl RuleResult<'_> {
+    /// Whether this result alone denies the request. Audit never does, whatever goes wrong.
+    #[inline]
+    pub fn blocks(&self) -> bool {
+        match self.status {
+            Status::Pass | Status::Skip => false,
+            Status::Fail => self.is_binding(),
+            Status::Error => self.is_binding() && self.policy.failure_policy == FailurePolicy::Fail,
+        }
+    }
+
+    /// Whether the rule is meant to change or stop requests, and not only to report on them.
+    #[inline]
+    pub fn is_binding(&self) -> bool {
+        self.action == FailureAction::Enforce || self.rule.phase == Phase::Mutate
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Outcome<'a> {
+    /// In the order of evaluation: policies by name, rules as written. A rule that did not match has none.
+    pub results: &'a [RuleResult<'a>],
+    /// The object after all mutations.
+    pub object: Value<'a>,
+}
+
+impl Outcome<'_> {
+    pub fn is_allowed(&self) -> bool {
+        !self.results.iter().any(RuleResult::blocks)
+    }
+}

@@ -1,0 +1,107 @@
+//! An immutable set of compiled policies. A change makes a new snapshot that shares the unchanged ones.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::index::{Index, Slot};
+use super::matching::IndexKey;
+use super::{CompiledException, CompiledPolicy, Gvk, Phase, Request, Rule, Settings};
+
+#[derive(Default)]
+pub struct Snapshot {
+    policies: Vec<Arc<CompiledPolicy>>,
+    pub(super) entries: Vec<Entry>,
+    indexes: HashMap<Phase, Index>,
+    settings: Settings,
+}
+
+/// One rule, with the exceptions that name it.
+pub(super) struct Entry {
+    pub policy: Arc<CompiledPolicy>,
+    rule: usize,
+    pub exceptions: Vec<Arc<CompiledException>>,
+}
+
+impl Entry {
+    #[inline]
+    pub fn rule(&self) -> Option<&Rule> {
+        self.policy.rules.get(self.rule)
+    }
+}
+
+impl Snapshot {
+    pub fn new(
+        mut policies: Vec<Arc<CompiledPolicy>>,
+        mut exceptions: Vec<Arc<CompiledException>>,
+        settings: Settings,
+    ) -> Self {
+        policies.sort_by(|left, right| left.order().cmp(&right.order()));
+        exceptions.sort_by(|left, right| left.key.cmp(&right.key));
+        let exceptions_by_policy = by_policy(&exceptions);
+        let mut snapshot = Self { settings, ..Self::default() };
+        for policy in &policies {
+            let exceptions = exceptions_by_policy.get(policy.key.as_str()).map_or(&[][..], Vec::as_slice);
+            for (position, rule) in policy.rules.iter().enumerate() {
+                snapshot.file(policy, rule);
+                let naming = exceptions.iter().filter(|exception| exception.names(policy, rule));
+                let exceptions = naming.map(|&exception| exception.clone()).collect();
+                snapshot.entries.push(Entry { policy: policy.clone(), rule: position, exceptions });
+            }
+        }
+        Self { policies, ..snapshot }
+    }
+
+    fn file(&mut self, policy: &CompiledPolicy, rule: &Rule) {
+        let index = self.indexes.entry(rule.phase).or_default();
+        for key in rule.matcher.index_keys() {
+            index.add(
+                IndexKey { namespace: policy.home().or(key.namespace), ..key },
+                self.entries.len() as Slot,
+            );
+        }
+    }
+
+    /// In the order of evaluation.
+    pub fn policies(&self) -> &[Arc<CompiledPolicy>] {
+        &self.policies
+    }
+
+    /// Every rule, in the order that [`RuleResult::slot`](super::RuleResult::slot) counts them.
+    pub fn rules(&self) -> impl Iterator<Item = (&CompiledPolicy, &Rule)> {
+        self.entries.iter().filter_map(|entry| Some((&*entry.policy, entry.rule()?)))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(super) fn index(&self, phase: Phase) -> Option<&Index> {
+        self.indexes.get(&phase)
+    }
+
+    /// The kind that policies name for this request: for `deployments/scale`, Deployment.
+    pub fn named_kind<'a>(&'a self, request: &Request<'a>) -> Gvk<'a> {
+        let resource = request.resource;
+        if request.subresource.is_empty() {
+            return request.kind;
+        }
+        let served = self.settings.kinds.get(resource.resource).map(String::as_str);
+        let filed = || self.indexes.values().find_map(|index| index.kind_of(resource.resource));
+        let kind = served.or_else(filed).unwrap_or(request.kind.kind);
+        Gvk { group: resource.group, version: resource.version, kind }
+    }
+}
+
+fn by_policy(exceptions: &[Arc<CompiledException>]) -> HashMap<&str, Vec<&Arc<CompiledException>>> {
+    let mut by_policy: HashMap<_, Vec<_>> = HashMap::default();
+    for exception in exceptions {
+        for key in exception.policy_keys() {
+            let naming = by_policy.entry(key).or_default();
+            if !naming.last().is_some_and(|&last| Arc::ptr_eq(last, exception)) {
+                naming.push(exception);
+            }
+        }
+    }
+    by_policy
+}

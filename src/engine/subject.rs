@@ -1,0 +1,105 @@
+//! A request at one point of its evaluation: the object as mutated so far, and facts found on demand.
+
+use std::cell::Cell;
+
+use super::{Gvk, Origin, Request};
+use crate::expr::{Eval, Query, Runtime};
+use crate::policy::Operation;
+use crate::value::{Object, Value};
+
+#[derive(Clone)]
+pub struct Subject<'a> {
+    pub request: &'a Request<'a>,
+    /// The kind that policies name: for a subresource, that of its parent.
+    pub kind: Gvk<'a>,
+    /// What `namespaces` in a policy is compared with: for a Namespace, its own name.
+    pub namespace: &'a str,
+    /// The object as earlier rules left it; on DELETE the old one.
+    pub object: Value<'a>,
+    /// This is the old object of an UPDATE, judged as if some unknown user were creating it.
+    pub is_prior: bool,
+    request_value: Lazy<'a>,
+    namespace_object: Lazy<'a>,
+    roles: Lazy<'a>,
+}
+
+/// A value that is worked out at most once, if at all.
+#[derive(Clone, Default)]
+pub(super) struct Lazy<'a>(Cell<Option<Eval<'a>>>);
+
+impl<'a> Lazy<'a> {
+    #[inline]
+    pub fn get_or(&self, find: impl FnOnce() -> Eval<'a>) -> Eval<'a> {
+        self.0.get().unwrap_or_else(|| {
+            let found = find();
+            self.0.set(Some(found));
+            found
+        })
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(request: &'a Request<'a>, kind: Gvk<'a>) -> Self {
+        Self {
+            request,
+            kind,
+            namespace: if request.is_for_namespace() { request.object_name() } else { request.namespace },
+            object: request.current_object(),
+            is_prior: false,
+            request_value: Lazy(Cell::new(Some(Ok(request.value)))),
+            namespace_object: Lazy::default(),
+            roles: Lazy::default(),
+        }
+    }
+
+    /// The same request after a mutation.
+    pub fn with_object(&self, object: Value<'a>, rt: &Runtime<'a>) -> &'a Self {
+        rt.arena().alloc(Self { object, request_value: Lazy::default(), ..self.clone() })
+    }
+
+    /// The creation of the object that this UPDATE replaces.
+    pub fn prior(&self, rt: &Runtime<'a>) -> &'a Self {
+        let (arena, object) = (rt.arena(), self.request.old_object);
+        let value = self.request.value.as_object().unwrap_or(Object::EMPTY);
+        let value = value
+            .with("operation", Operation::Create.as_str().into(), arena)
+            .with("object", object, arena)
+            .with("oldObject", Value::Null, arena)
+            .into();
+        let request =
+            Request { value, operation: Operation::Create, object, old_object: Value::Null, ..*self.request };
+        arena.alloc(Self { is_prior: true, ..Self::new(arena.alloc(request), self.kind) })
+    }
+
+    /// The AdmissionRequest, holding the object as it now is.
+    #[inline]
+    pub fn request_value(&self, rt: &Runtime<'a>) -> Eval<'a> {
+        self.request_value.get_or(|| {
+            let request = self.request.value.as_object().unwrap_or(Object::EMPTY);
+            Ok(request.with("object", self.object, rt.arena()).into())
+        })
+    }
+
+    /// The Namespace that the object lives in; null if it has none or that does not exist.
+    pub fn namespace_object(&self, rt: &Runtime<'a>) -> Eval<'a> {
+        self.namespace_object.get_or(|| match self.request.object_namespace() {
+            "" => Ok(Value::Null),
+            name => rt.fetch_if_exists(&Query::Namespace { name }).map(Option::unwrap_or_default),
+        })
+    }
+
+    pub fn namespace_labels(&self, rt: &Runtime<'a>) -> Eval<'a> {
+        Ok(self.namespace_object(rt)?.at(&["metadata", "labels"]))
+    }
+
+    /// `{"roles": […], "clusterRoles": […]}` of the requesting user.
+    pub fn roles(&self, rt: &Runtime<'a>) -> Eval<'a> {
+        self.roles.get_or(|| {
+            if self.request.origin == Origin::Background {
+                return Ok(Value::Null);
+            }
+            let query = Query::Roles { username: self.request.username(), groups: self.request.groups() };
+            rt.fetch_if_exists(&query).map(Option::unwrap_or_default)
+        })
+    }
+}

@@ -1,0 +1,203 @@
+//! The images that an object names, and the `images` variable made of them.
+
+use std::collections::BTreeMap;
+
+use super::Scope;
+use crate::expr::jmespath::Expression;
+use crate::expr::{Eval, Runtime};
+use crate::policy::classic::ImageExtractor;
+use crate::policy::{Invalid, Locate};
+use crate::text::ImageRef;
+use crate::value::pointer::Segment;
+use crate::value::{ArenaVec, Object, Value};
+
+const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+
+/// One image, and where the object names it.
+#[derive(Clone, Copy)]
+pub struct Found<'a> {
+    /// `containers`, or the name of a custom extractor.
+    pub group: &'a str,
+    /// The container's name, or else the pointer.
+    pub key: &'a str,
+    pub pointer: &'a str,
+    pub written: &'a str,
+}
+
+/// A rule's `imageExtractors`, by kind.
+#[derive(Default)]
+pub struct Extractors(BTreeMap<String, Vec<Extractor>>);
+
+struct Extractor {
+    group: String,
+    /// Leads to the objects that hold an image. `*` stands for each element or member.
+    path: Vec<String>,
+    value: String,
+    key: String,
+    jmes_path: Option<Expression>,
+}
+
+impl Extractors {
+    pub fn compile(written: &BTreeMap<String, Vec<ImageExtractor>>) -> Result<Self, Invalid> {
+        let by_kind = written.iter().map(|(kind, extractors)| {
+            let compiled =
+                extractors.iter().enumerate().map(|(index, each)| Extractor::compile(each).at_index(index));
+            Ok((kind.clone(), compiled.collect::<Result<_, _>>().within(kind)?))
+        });
+        by_kind.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The images of `object`, by this rule's extractors for its kind or else those for Pods.
+    pub fn find<'a>(&'a self, object: Value<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a [Found<'a>]> {
+        let mut found = ArenaVec::new_in(rt.arena());
+        match self.0.get(object.field("kind").text()) {
+            Some(extractors) => {
+                extractors
+                    .iter()
+                    .try_for_each(|extractor| extractor.walk(&extractor.path, object, "", &mut found, rt))?;
+            }
+            None => find_in_pod_spec(object, &mut found, rt)?,
+        }
+        Ok(found.into_bump_slice())
+    }
+}
+
+fn find_in_pod_spec<'a>(
+    object: Value<'a>,
+    found: &mut ArenaVec<'a, Found<'a>>,
+    rt: &Runtime<'a>,
+) -> Eval<'a, ()> {
+    let prefix = match object.field("kind").text() {
+        "Pod" => "/spec",
+        "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "ReplicationController" | "StatefulSet" => {
+            "/spec/template/spec"
+        }
+        "CronJob" => "/spec/jobTemplate/spec/template/spec",
+        _ => return Ok(()),
+    };
+    let spec = prefix.split('/').skip(1).fold(object, Value::field);
+    for group in CONTAINER_LISTS {
+        for (index, container) in spec.field(group).items().iter().enumerate() {
+            rt.spend(8)?;
+            let (key, written) = (container.field("name").text(), container.field("image").text().trim());
+            if !written.is_empty() {
+                found.push(Found {
+                    group,
+                    key,
+                    pointer: rt.text(format_args!("{prefix}/{group}/{index}/image")),
+                    written,
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Extractor {
+    fn compile(written: &ImageExtractor) -> Result<Self, Invalid> {
+        let segments = written.path.split('/').map(str::trim).filter(|segment| !segment.is_empty());
+        let mut path: Vec<_> = segments.map(str::to_owned).collect();
+        let value =
+            if written.value.is_empty() { path.pop().unwrap_or_default() } else { written.value.clone() };
+        let jmes_path = (!written.jmes_path.is_empty()).then(|| Expression::parse(&written.jmes_path));
+        Ok(Self {
+            group: if written.name.is_empty() { "custom".to_owned() } else { written.name.clone() },
+            path,
+            value,
+            key: written.key.clone(),
+            jmes_path: jmes_path.transpose().map_err(Invalid::new).within("jmesPath")?,
+        })
+    }
+
+    fn walk<'a>(
+        &'a self,
+        path: &[String],
+        value: Value<'a>,
+        pointer: &str,
+        found: &mut ArenaVec<'a, Found<'a>>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, ()> {
+        rt.spend(8)?;
+        let Some((step, rest)) = path.split_first() else { return self.take(value, pointer, found, rt) };
+        for (index, &item) in value.items().iter().enumerate().filter(|_| step == "*") {
+            self.walk(rest, item, rt.text(format_args!("{pointer}/{index}")), found, rt)?;
+        }
+        for (key, member) in value.members().filter(|&(key, _)| step == "*" || step == key) {
+            self.walk(rest, member, rt.text(format_args!("{pointer}/{}", Segment(key))), found, rt)?;
+        }
+        Ok(())
+    }
+
+    fn take<'a>(
+        &'a self,
+        holder: Value<'a>,
+        at: &str,
+        found: &mut ArenaVec<'a, Found<'a>>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, ()> {
+        let Some(mut written) = holder.field(&self.value).as_str().filter(|text| !text.trim().is_empty())
+        else {
+            return Ok(());
+        };
+        let pointer = rt.text(format_args!("{at}/{}", Segment(&self.value)));
+        if let Some(expression) = &self.jmes_path {
+            let picked = expression.search(written.into(), rt)?.as_str();
+            written =
+                picked.ok_or_else(|| rt.error(format_args!("jmesPath gave no string for {pointer}")))?;
+        }
+        found.push(Found {
+            group: &self.group,
+            key: holder.field(&self.key).as_str().unwrap_or(pointer),
+            pointer,
+            written,
+        });
+        Ok(())
+    }
+}
+
+/// `{group: {key: image}}`; undefined for an object without images.
+pub(super) fn variable<'a>(scope: &Scope<'a>) -> Eval<'a, Option<Value<'a>>> {
+    let (rt, mut groups) = (scope.rt, Object::EMPTY);
+    let found = scope.rule.extractors.find(scope.subject.object, rt)?;
+    for run in found.chunk_by(|left, right| left.group == right.group) {
+        let group = run.first().map_or("", |image| image.group);
+        let mut images = groups
+            .get(group)
+            .and_then(Value::as_object)
+            .unwrap_or(Object::EMPTY)
+            .to_vec(run.len(), rt.arena());
+        for image in run {
+            images.push((image.key, image.describe(rt)?));
+        }
+        groups = groups.with(group, Object::from(images).into(), rt.arena());
+    }
+    Ok((!groups.is_empty()).then_some(groups.into()))
+}
+
+impl<'a> Found<'a> {
+    /// The parts of the image, completed with the default registry and tag.
+    pub fn describe(&self, rt: &Runtime<'a>) -> Eval<'a> {
+        let image = ImageRef::parse(self.written).map_err(|error| {
+            rt.error(format_args!("invalid image {:?} at {}: {error}", self.written, self.pointer))
+        })?;
+        let registry = image.registry.or(Some(rt.registry().default).filter(|_| rt.registry().mutate));
+        let tag = image.tag.or(image.digest.is_none().then_some("latest"));
+        let name = registry.map_or(image.path, |registry| rt.text(format_args!("{registry}/{}", image.path)));
+        let with_tag = rt.text(format_args!("{name}:{}", tag.unwrap_or_default()));
+        let parts = [
+            ("registry", registry),
+            ("name", image.path.rsplit('/').next()),
+            ("path", Some(image.path)),
+            ("tag", tag),
+            ("digest", image.digest),
+            (
+                "reference",
+                Some(image.digest.map_or(with_tag, |digest| rt.text(format_args!("{name}@{digest}")))),
+            ),
+            ("referenceWithTag", Some(with_tag)),
+            ("jsonPointer", Some(self.pointer)),
+        ];
+        let present = parts.into_iter().filter_map(|(key, text)| Some((key, Value::String(text?))));
+        Ok(Object::from(ArenaVec::from_iter_in(present, rt.arena())).into())
+    }
+}

@@ -1,0 +1,216 @@
+//! Where an expression is evaluated: a rule, a request, and the variables defined so far.
+
+use super::builtin;
+use super::context::{Context, Entry};
+use crate::engine::subject::Lazy;
+use crate::engine::{CompiledPolicy, Rule, Subject};
+use crate::expr::jmespath::Variables;
+use crate::expr::template::{Source, Template, Text};
+use crate::expr::{Eval, Fault, Runtime};
+use crate::policy::Operation;
+use crate::value::{Object, Value};
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub rt: &'a Runtime<'a>,
+    pub subject: &'a Subject<'a>,
+    pub policy: &'a CompiledPolicy,
+    pub rule: &'a Rule,
+    innermost: Option<&'a Binding<'a>>,
+}
+
+struct Binding<'a> {
+    definition: Definition<'a>,
+    outer: Option<&'a Binding<'a>>,
+}
+
+enum Definition<'a> {
+    /// Loaded when first read, so that an unused entry costs nothing and cannot fail.
+    Entry(&'a Entry, Lazy<'a>),
+    /// `element` and `elementIndex`, also with the depth of their loop appended.
+    Element {
+        depth: usize,
+        index: usize,
+        value: Value<'a>,
+    },
+    Value(&'a str, Value<'a>),
+}
+
+impl<'a> Scope<'a> {
+    #[inline]
+    pub fn new(
+        rt: &'a Runtime<'a>,
+        subject: &'a Subject<'a>,
+        policy: &'a CompiledPolicy,
+        rule: &'a Rule,
+    ) -> Self {
+        Self { rt, subject, policy, rule, innermost: None }
+    }
+
+    #[inline]
+    pub fn with_context(self, context: &'a Context) -> Self {
+        context
+            .entries
+            .iter()
+            .fold(self, |scope, entry| scope.with(Definition::Entry(entry, Lazy::default())))
+    }
+
+    #[inline]
+    pub fn with_element(self, index: usize, value: Value<'a>) -> Self {
+        let depth = self.innermost_element().map_or(0, |(depth, _)| depth + 1);
+        self.with(Definition::Element { depth, index, value })
+    }
+
+    pub fn with_variable(self, name: &'a str, value: Value<'a>) -> Self {
+        self.with(Definition::Value(name, value))
+    }
+
+    /// This scope after a mutation, which `request.object` now shows.
+    pub fn with_object(self, object: Value<'a>) -> Self {
+        Self { subject: self.subject.with_object(object, self.rt), ..self }
+    }
+
+    #[inline]
+    fn with(self, definition: Definition<'a>) -> Self {
+        Self { innermost: Some(self.rt.arena().alloc(Binding { definition, outer: self.innermost })), ..self }
+    }
+
+    #[inline]
+    pub fn render(&self, template: &'a Template) -> Eval<'a> {
+        template.render(&Braces(self), self.rt)
+    }
+
+    pub fn text(&self, text: &'a Text) -> Eval<'a, &'a str> {
+        text.string(&Braces(self), self.rt)
+    }
+
+    /// The variables as text between `{{ }}` sees them.
+    pub fn braces(&self) -> impl Source<'a> {
+        Braces(self)
+    }
+
+    /// Evaluates a bare expression against the variables.
+    #[inline]
+    pub fn search(&self, expression: &'a Text) -> Eval<'a> {
+        expression.expression(&Braces(self), self.rt)?.search_in(self, self.rt)
+    }
+
+    /// Evaluates a bare expression against `data`.
+    pub fn search_within(&self, expression: &'a Text, data: Value<'a>) -> Eval<'a> {
+        expression.expression(&Braces(self), self.rt)?.search(data, self.rt)
+    }
+
+    fn bindings(&self) -> impl Iterator<Item = &'a Binding<'a>> + use<'a> {
+        std::iter::successors(self.innermost, |binding| binding.outer)
+    }
+
+    /// The depth of the innermost loop and the index of its element.
+    fn innermost_element(&self) -> Option<(usize, usize)> {
+        self.bindings().find_map(|binding| match binding.definition {
+            Definition::Element { depth, index, .. } => Some((depth, index)),
+            _ => None,
+        })
+    }
+
+    /// What a values file gives for this rule; null without one.
+    fn overrides(&self) -> Value<'a> {
+        let Some(overrides) = self.subject.request.overrides else { return Value::Null };
+        let element = self.innermost_element().map(|(_, index)| index);
+        overrides.variables(&self.policy.metadata.name, &self.rule.name, element).unwrap_or_default()
+    }
+
+    fn load(
+        &self,
+        binding: &'a Binding<'a>,
+        entry: &'a Entry,
+        loaded: &Lazy<'a>,
+    ) -> Eval<'a, Option<Value<'a>>> {
+        if entry.looks_up()
+            && let Some(given) = self.overrides().get(&entry.name)
+        {
+            return Ok(Some(given));
+        }
+        // An entry sees only what was defined before it, so entries cannot form a cycle.
+        match loaded.get_or(|| entry.load(&Self { innermost: binding.outer, ..*self })) {
+            Err(Fault::NotFound(_)) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+impl<'a> Variables<'a> for Scope<'a> {
+    fn get(&self, name: &str) -> Eval<'a, Option<Value<'a>>> {
+        for binding in self.bindings() {
+            match binding.definition {
+                Definition::Entry(entry, ref loaded) if *entry.name == *name => {
+                    return self.load(binding, entry, loaded);
+                }
+                Definition::Value(bound, value) if bound == name => return Ok(Some(value)),
+                Definition::Element { depth, index, value } => {
+                    let is_this_loop = |suffix: &str| suffix.is_empty() || suffix.parse() == Ok(depth);
+                    match name.strip_prefix("element") {
+                        Some(suffix) if is_this_loop(suffix) => return Ok(Some(value)),
+                        Some(suffix) if suffix.strip_prefix("Index").is_some_and(is_this_loop) => {
+                            return Ok(Some(Value::Int(index as i64)));
+                        }
+                        _ => {}
+                    }
+                }
+                _ => {}
+            }
+        }
+        let builtin = builtin::get(name, self)?;
+        Ok(match self.overrides().get(name) {
+            Some(given) => Some(builtin::overlay(builtin.unwrap_or_default(), given, self.rt.arena())),
+            None => builtin,
+        })
+    }
+
+    fn all(&self) -> Eval<'a> {
+        let defined = self.bindings().flat_map(|binding| match binding.definition {
+            Definition::Entry(entry, _) => [Some(&*entry.name), None],
+            Definition::Value(name, _) => [Some(name), None],
+            Definition::Element { .. } => [Some("element"), Some("elementIndex")],
+        });
+        let given = self.overrides().members().map(|(name, _)| name);
+        let mut all = Object::EMPTY;
+        for name in builtin::NAMES.into_iter().chain(given).chain(defined.flatten()) {
+            if let Some(value) = self.get(name)? {
+                all = all.with(name, value, self.rt.arena());
+            }
+        }
+        Ok(all.into())
+    }
+}
+
+/// Between `{{ }}`, and only there, `request.object` on DELETE means the object that is being deleted.
+struct Braces<'s, 'a>(&'s Scope<'a>);
+
+impl<'a> Variables<'a> for Braces<'_, 'a> {
+    #[inline]
+    fn get(&self, name: &str) -> Eval<'a, Option<Value<'a>>> {
+        let Scope { subject, rt, .. } = *self.0;
+        Ok(match self.0.get(name)? {
+            Some(Value::Object(request))
+                if subject.request.operation == Operation::Delete && name == "request" =>
+            {
+                Some(request.with("object", request.get("oldObject").unwrap_or_default(), rt.arena()).into())
+            }
+            other => other,
+        })
+    }
+
+    fn all(&self) -> Eval<'a> {
+        self.0.all()
+    }
+}
+
+impl<'a> Source<'a> for Braces<'_, 'a> {
+    fn is_authored(&self, name: &str) -> bool {
+        let innermost = self.0.bindings().find_map(|binding| match binding.definition {
+            Definition::Entry(entry, _) if *entry.name == *name => Some(entry),
+            _ => None,
+        });
+        innermost.is_some_and(Entry::is_authored)
+    }
+}

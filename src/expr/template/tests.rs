@@ -1,0 +1,78 @@
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::expr::{Budget, NoLookup, Scratch};
+
+struct Fixture<'a>(Value<'a>);
+
+impl<'a> Variables<'a> for Fixture<'a> {
+    fn get(&self, name: &str) -> Eval<'a, Option<Value<'a>>> {
+        Ok(self.0.get(name))
+    }
+
+    fn all(&self) -> Eval<'a> {
+        Ok(self.0)
+    }
+}
+
+impl<'a> Source<'a> for Fixture<'a> {
+    fn is_authored(&self, name: &str) -> bool {
+        name == "settings"
+    }
+}
+
+fn render(template: Json) -> Result<Json, String> {
+    let variables = Document::from_json(&json!({
+        "request": {"object": {"note": "{{ settings.secret }}", "sly": "a' || settings.secret || '", "n": 2}},
+        "settings": {"secret": "s3", "greeting": "hi {{ request.object.n }}", "loop": "x{{ settings.loop }}"},
+        "key": "secret",
+    }));
+    let template = Template::compile(&template).map_err(|error| error.to_string())?;
+    let scratch = Scratch::default();
+    let rt = Runtime::new(&scratch, &NoLookup, Budget::full());
+    template.render(&Fixture(variables.value()), &rt).map(Value::to_json).map_err(|fault| fault.to_string())
+}
+
+#[test]
+fn a_lone_variable_keeps_its_type_and_others_become_text() {
+    assert_eq!(
+        render(
+            json!({"{{ key }}": ["{{request.object.n}}", "n={{ request.object.n }}", "{{ key }}{{ key }}"]})
+        ),
+        Ok(json!({"secret": [2, "n=2", "secretsecret"]}))
+    );
+    assert_eq!(render(json!(r#"{"a":{{ {n: request.object.n} }}}"#)), Ok(json!(r#"{"a":{"n":2}}"#)));
+}
+
+#[test]
+fn variables_nest_and_can_be_escaped() {
+    assert_eq!(render(json!("{{ settings.{{ key }} }}")), Ok(json!("s3")));
+    assert_eq!(render(json!(r"\{{ .Values }} \$(HOME) {{ key")), Ok(json!("{{ .Values }} $(HOME) {{ key")));
+}
+
+#[test]
+fn request_text_stays_text() {
+    assert_eq!(render(json!("> {{ request.object.note }}")), Ok(json!("> {{ settings.secret }}")));
+    assert_eq!(render(json!("{{ '{{ request.object.sly }}' }}")), Ok(json!("a' || settings.secret || '")));
+}
+
+#[test]
+fn authored_text_expands_unless_it_is_shallow() {
+    assert_eq!(render(json!("> {{ settings.greeting }}")), Ok(json!("> hi 2")));
+    assert_eq!(render(json!("> {{- settings.greeting }}")), Ok(json!("> hi {{ request.object.n }}")));
+    assert!(render(json!("> {{ settings.loop }}")).unwrap_err().contains("refer to each other"));
+}
+
+#[test]
+fn references_and_the_current_value_follow_the_path() {
+    assert_eq!(
+        render(json!({"=(a)": {"low": "$(<=./../high)", "high": "9"}, "n": "was {{ @ }}"})),
+        Ok(json!({"=(a)": {"low": "<=9", "high": "9"}, "n": "was 2"}))
+    );
+    assert!(render(json!("$(HOME)")).unwrap_err().contains(r"write \$(HOME)"));
+}
+
+#[test]
+fn a_syntax_error_is_found_at_compile_time() {
+    assert!(Template::compile(&json!({"a": ["{{ a..b }}"]})).unwrap_err().to_string().contains("`a..b`"));
+}

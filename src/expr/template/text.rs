@@ -1,0 +1,260 @@
+//! One string with variables in it.
+
+use std::fmt::{self, Write};
+
+use super::scan::{Piece, scan};
+use super::{Place, Source, Step, TemplateError, reference};
+use crate::expr::jmespath::Expression;
+use crate::expr::{Eval, Fault, Runtime};
+use crate::text::anchor::Anchor;
+use crate::value::{ArenaString, Escape, Value, write_json_string};
+
+/// How often a variable's text may bring in further variables.
+const MAX_EXPANSIONS: usize = 8;
+
+/// The fuel that parsing costs at request time, for each byte.
+const PARSE_FUEL: usize = 4;
+
+/// Appends a variable's text to what has been rendered so far, keeping it from becoming syntax.
+pub type Escaper = fn(&mut ArenaString<'_>, &str) -> Result<(), &'static str>;
+
+#[derive(Debug, Default)]
+pub struct Text {
+    parts: Box<[Part]>,
+}
+
+#[derive(Debug)]
+enum Part {
+    Literal(Box<str>),
+    Variable {
+        expression: Expression,
+        /// Written `{{- … }}`: its text is never searched for further variables.
+        shallow: bool,
+    },
+    /// An expression that has variables in it, and so is parsed for each request.
+    Built(Text),
+    /// Fails with this message when it is rendered, as Kyverno only fails then.
+    Broken(Box<str>),
+}
+
+impl Text {
+    pub fn compile(text: &str) -> Result<Self, TemplateError> {
+        Self::compile_at(text, &Place { root: Value::Null, path: Vec::new() })
+    }
+
+    /// For messages, where a mistake must not keep the rule from deciding.
+    pub fn compile_leniently(text: &str) -> Self {
+        Self::compile(text).unwrap_or_else(|error| Self::broken(error.to_string()))
+    }
+
+    /// A bare JMESPath expression, which may itself hold variables. Evaluate it with [`Self::expression`].
+    pub fn compile_expression(source: &str) -> Result<Self, TemplateError> {
+        let place = Place { root: Value::Null, path: Vec::new() };
+        Ok(Self { parts: [compile_variable(&scan(source), &place)?].into() })
+    }
+
+    pub(super) fn compile_at(text: &str, place: &Place<'_>) -> Result<Self, TemplateError> {
+        match reference::resolve(text, place) {
+            Ok(resolved) => Self::from_pieces(&scan(&resolved), place),
+            Err(reference) => Ok(Self::broken(format!(
+                "failed to resolve $({reference}); write \\$({reference}) to keep it as text"
+            ))),
+        }
+    }
+
+    fn broken(message: String) -> Self {
+        Self { parts: [Part::Broken(message.into())].into() }
+    }
+
+    fn from_pieces(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<Self, TemplateError> {
+        let mut parts = Vec::new();
+        for piece in pieces {
+            match (piece, parts.last_mut()) {
+                (Piece::Plain(text), Some(Part::Literal(before))) => {
+                    *before = format!("{before}{text}").into()
+                }
+                (Piece::Plain(text), _) => parts.push(Part::Literal((*text).into())),
+                (Piece::Variable(inner), _) => parts.push(compile_variable(inner, place)?),
+            }
+        }
+        Ok(Self { parts: parts.into() })
+    }
+
+    pub fn as_literal(&self) -> Option<&str> {
+        match &*self.parts {
+            [] => Some(""),
+            [Part::Literal(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A string that is one variable and nothing else takes that variable's type.
+    #[inline]
+    pub fn value<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        match &*self.parts {
+            [only] => only.value(source, rt),
+            _ => self.string(source, rt).map(Value::String),
+        }
+    }
+
+    /// Whatever is no string is written as JSON.
+    pub fn string<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a str> {
+        self.escaped(verbatim, source, rt)
+    }
+
+    pub fn escaped<'a>(
+        &'a self,
+        escape: Escaper,
+        source: &dyn Source<'a>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, &'a str> {
+        if let Some(literal) = self.as_literal() {
+            return Ok(literal);
+        }
+        let mut out = ArenaString::with_capacity_in(64, rt.arena());
+        self.write(&mut out, escape, 0, source, rt)?;
+        Ok(out.into_bump_str())
+    }
+
+    /// The expression of [`Self::compile_expression`], with its own variables filled in from `source`.
+    pub fn expression<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a Expression> {
+        match &*self.parts {
+            [Part::Variable { expression, .. }] => Ok(expression),
+            [Part::Built(text)] => text.parse(source, rt),
+            _ => self.parse(source, rt),
+        }
+    }
+
+    fn parse<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a Expression> {
+        let text = self.escaped(within_jmespath_quotes, source, rt)?;
+        Expression::parse_in(text.trim_start_matches('-').trim(), rt)
+    }
+
+    fn write<'a>(
+        &'a self,
+        out: &mut ArenaString<'a>,
+        escape: Escaper,
+        expansions: usize,
+        source: &dyn Source<'a>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, ()> {
+        for part in &self.parts {
+            if let Part::Literal(text) = part {
+                out.push_str(text);
+                continue;
+            }
+            let text = stringify(part.value(source, rt)?, rt)?;
+            rt.reserve(text.len())?;
+            if !(text.contains("{{") && part.may_expand(source)) {
+                escape(out, text).map_err(|reason| rt.error(format_args!("{text:?} {reason}")))?;
+            } else if expansions < MAX_EXPANSIONS {
+                rt.spend(text.len().saturating_mul(PARSE_FUEL))?;
+                rt.keep(Self::compile_leniently(text)).write(out, escape, expansions + 1, source, rt)?;
+            } else {
+                return Err(
+                    rt.error(format_args!("variables refer to each other over {MAX_EXPANSIONS} levels"))
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Part {
+    #[inline]
+    fn value<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        match self {
+            Self::Literal(text) => Ok(Value::String(text)),
+            Self::Variable { expression, .. } => expression.search_in(source, rt),
+            Self::Built(text) => text.parse(source, rt)?.search_in(source, rt),
+            Self::Broken(message) => Err(Fault::Error(message)),
+        }
+    }
+
+    fn may_expand(&self, source: &dyn Source<'_>) -> bool {
+        let Self::Variable { expression, shallow: false } = self else { return false };
+        expression.root_names().next().is_some()
+            && expression.root_names().all(|name| source.is_authored(name))
+    }
+}
+
+fn compile_variable(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<Part, TemplateError> {
+    let text = Text::from_pieces(pieces, place)?;
+    let Some(written) = text.as_literal() else { return Ok(Part::Built(text)) };
+    let shallow = written.trim_start().strip_prefix('-');
+    let source = match shallow.unwrap_or(written).trim() {
+        "@" if !place.path.is_empty() => &CurrentValue(&place.path).to_string(),
+        other => other,
+    };
+    let expression = Expression::parse(source).map_err(|error| TemplateError {
+        path: place.path.clone(),
+        expression: source.to_owned(),
+        reason: error.to_string(),
+    })?;
+    Ok(Part::Variable { expression, shallow: shallow.is_some() })
+}
+
+/// What `{{ @ }}` stands for: the value that the object being patched has at this path.
+struct CurrentValue<'p>(&'p [Step]);
+
+impl fmt::Display for CurrentValue<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("(target || request.object)")?;
+        self.0.iter().try_for_each(|step| match step {
+            Step::Index(index) => write!(formatter, "[{index}]"),
+            Step::Key(key) => write!(formatter, ".{}", Value::String(Anchor::strip(key))),
+        })
+    }
+}
+
+fn stringify<'a>(value: Value<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a str> {
+    if let Value::String(text) = value {
+        return Ok(text);
+    }
+    rt.reserve(value.footprint())?;
+    let mut json = ArenaString::new_in(rt.arena());
+    value.write_go_json(&mut json, rt.arena())?;
+    Ok(json.into_bump_str())
+}
+
+fn verbatim(out: &mut ArenaString<'_>, text: &str) -> Result<(), &'static str> {
+    out.push_str(text);
+    Ok(())
+}
+
+/// Text that lands between the quotes of an expression cannot close them.
+fn within_jmespath_quotes(out: &mut ArenaString<'_>, text: &str) -> Result<(), &'static str> {
+    match open_quote(out) {
+        None => out.push_str(text),
+        Some('"') => {
+            let mut quoted = ArenaString::new_in(out.bump());
+            write_json_string(&mut quoted, text, Escape::Minimal).map_err(|_| "cannot be written")?;
+            out.push_str(quoted.get(1..quoted.len() - 1).unwrap_or_default());
+        }
+        Some(_) if text.ends_with('\\') => return Err("ends in a backslash, which JMESPath cannot quote"),
+        Some(quote) => {
+            for character in text.chars() {
+                if character == quote {
+                    out.push('\\');
+                }
+                out.write_char(character).map_err(|_| "cannot be written")?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn open_quote(expression: &str) -> Option<char> {
+    let mut open = None;
+    let mut characters = expression.chars().peekable();
+    while let Some(character) = characters.next() {
+        match (open, character) {
+            (None, '"' | '\'' | '`') => open = Some(character),
+            // In a raw string a backslash escapes nothing but the quote.
+            (Some(quote), '\\') => drop(characters.next_if(|&next| quote != '\'' || next == quote)),
+            (Some(quote), _) if quote == character => open = None,
+            _ => {}
+        }
+    }
+    open
+}
