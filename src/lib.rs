@@ -21,6 +21,9 @@ pub mod engine;
 pub mod admission;
 
 #[doc(hidden)]
+pub mod sources;
+
+#[doc(hidden)]
 pub mod cli;
 
 mod api;

@@ -1,0 +1,207 @@
+//! Requests to the API server. kube-rs supplies the kubeconfig, credentials and connections.
+
+use std::error::Error;
+use std::path::Path;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{Method, Request, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+use serde_json::Value as Json;
+
+use crate::value::Document;
+
+const JSON: &str = "application/json";
+
+/// The API server gives up on a request after a minute.
+const TIMEOUT: Duration = Duration::from_secs(65);
+
+/// The most that is read of one answer, unless the caller says otherwise.
+pub(super) const RESPONSE_LIMIT: usize = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot connect to Kubernetes: {0}")]
+pub struct ConnectError(String);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ApiError {
+    #[error("{message}")]
+    Status { code: u16, message: String },
+    #[error("the answer is larger than {0} bytes")]
+    TooLarge(usize),
+    #[error("{0}")]
+    Transport(String),
+}
+
+impl ApiError {
+    pub fn code(&self) -> Option<u16> {
+        if let Self::Status { code, .. } = self { Some(*code) } else { None }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code() == Some(404)
+    }
+
+    /// Someone else wrote the object first.
+    pub fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+
+    /// The object itself is at fault, so sending it again cannot help.
+    pub fn is_invalid(&self) -> bool {
+        matches!(self.code(), Some(400 | 422))
+    }
+
+    pub(super) fn transport(error: impl Error) -> Self {
+        Self::Transport(causes(&error))
+    }
+}
+
+/// An error and what caused it, on one line. HTTP clients keep the useful part at the end of the chain.
+pub fn causes(error: &dyn Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+/// A whole body, unless it is longer than `limit`.
+pub async fn read_limited(
+    body: impl hyper::body::Body<Data = Bytes, Error: Error>,
+    limit: usize,
+) -> Result<Vec<u8>, ApiError> {
+    let (mut body, mut bytes) = (pin!(body), Vec::new());
+    while let Some(frame) = body.frame().await {
+        let data = frame.map_err(ApiError::transport)?.into_data().unwrap_or_default();
+        if bytes.len() + data.len() > limit {
+            return Err(ApiError::TooLarge(limit));
+        }
+        bytes.extend_from_slice(&data);
+    }
+    Ok(bytes)
+}
+
+/// One request, for whatever the shorthands of [`Api`] do not cover.
+pub struct Call<'a> {
+    pub method: Method,
+    pub path: &'a str,
+    pub accept: &'static str,
+    pub content_type: &'static str,
+    pub body: Vec<u8>,
+    pub limit: usize,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(method: Method, path: &'a str) -> Self {
+        Self { method, path, accept: JSON, content_type: JSON, body: Vec::new(), limit: RESPONSE_LIMIT }
+    }
+
+    pub fn with_body(self, body: &Json) -> Self {
+        Self { body: body.to_string().into_bytes(), ..self }
+    }
+}
+
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+    config: Arc<Config>,
+}
+
+impl Api {
+    /// Uses `kubeconfig`, or else `$KUBECONFIG`, `~/.kube/config` or the Pod's service account.
+    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self, ConnectError> {
+        // It fails only if a provider is installed already.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let failed = |error: &dyn Error| ConnectError(causes(error));
+        let options = KubeConfigOptions { context: context.map(String::from), ..Default::default() };
+        let mut config = match (kubeconfig, context) {
+            (Some(path), _) => {
+                let file = Kubeconfig::read_from(path).map_err(|error| failed(&error))?;
+                Config::from_custom_kubeconfig(file, &options).await.map_err(|error| failed(&error))?
+            }
+            (None, Some(_)) => Config::from_kubeconfig(&options).await.map_err(|error| failed(&error))?,
+            (None, None) => Config::infer().await.map_err(|error| failed(&error))?,
+        };
+        let agent = concat!("usher/", env!("CARGO_PKG_VERSION"));
+        config.headers.push((header::USER_AGENT, header::HeaderValue::from_static(agent)));
+        config.connect_timeout = Some(Duration::from_secs(10));
+        // Callers retry, each by its own deadline.
+        config.default_retry = false;
+        Self::from_config(config)
+    }
+
+    fn from_config(config: Config) -> Result<Self, ConnectError> {
+        let client = kube::Client::try_from(config.clone()).map_err(|error| ConnectError(causes(&error)))?;
+        Ok(Self { client, config: Arc::new(config) })
+    }
+
+    /// A client that shares no connection with this one.
+    pub fn separate(&self) -> Result<Self, ConnectError> {
+        Self::from_config((*self.config).clone())
+    }
+
+    /// The namespace of the kubeconfig's context, or of the Pod.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Document, ApiError> {
+        self.call(Call::new(Method::GET, path)).await
+    }
+
+    pub async fn get_if_exists(&self, path: &str) -> Result<Option<Document>, ApiError> {
+        match self.get(path).await {
+            Err(error) if error.is_not_found() => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub async fn create(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
+        self.call(Call::new(Method::POST, path).with_body(object)).await
+    }
+
+    pub async fn replace(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
+        self.call(Call::new(Method::PUT, path).with_body(object)).await
+    }
+
+    pub async fn merge_patch(&self, path: &str, patch: &Json) -> Result<Document, ApiError> {
+        let content_type = "application/merge-patch+json";
+        self.call(Call { content_type, ..Call::new(Method::PATCH, path).with_body(patch) }).await
+    }
+
+    pub async fn call(&self, call: Call<'_>) -> Result<Document, ApiError> {
+        let limit = call.limit;
+        let exchange = async { read_limited(self.open(call).await?, limit).await };
+        let bytes = tokio::time::timeout(TIMEOUT, exchange).await.map_err(ApiError::transport)??;
+        Document::parse(&bytes)
+            .map_err(|error| ApiError::Transport(format!("the answer is not JSON: {error}")))
+    }
+
+    /// The body of a successful answer, still to be read.
+    pub(super) async fn open(&self, call: Call<'_>) -> Result<Body, ApiError> {
+        let request = Request::builder()
+            .method(call.method)
+            .uri(call.path)
+            .header(header::ACCEPT, call.accept)
+            .header(header::CONTENT_TYPE, call.content_type)
+            .body(Body::from(call.body))
+            .map_err(ApiError::transport)?;
+        let (head, body) = self.client.send(request).await.map_err(ApiError::transport)?.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let bytes = read_limited(body, 1 << 20).await.unwrap_or_default();
+        let status = Document::parse(&bytes).ok();
+        let message = status.as_ref().and_then(|status| status.value().field("message").as_str());
+        let message = message.map_or_else(|| head.status.to_string(), String::from);
+        Err(ApiError::Status { code: head.status.as_u16(), message })
+    }
+}

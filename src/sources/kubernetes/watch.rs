@@ -1,0 +1,158 @@
+//! Listing in pages, and following a collection for good.
+
+use std::time::{Duration, Instant};
+
+use bumpalo::Bump;
+use http::Method;
+use http_body_util::BodyExt;
+use tokio::time::timeout;
+
+use super::api::RESPONSE_LIMIT;
+use super::{Api, ApiError, Backoff, Call, Collection, resource_version};
+use crate::value::Value;
+
+const PAGE_SIZE: usize = 250;
+
+/// The API server is asked to end a watch after this long, so a longer silence means a dead connection.
+const WATCH_SECONDS: u64 = 290;
+const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 20);
+
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+
+pub enum Change<'a> {
+    /// A list begins. Objects that are not `Put` before `Listed` no longer exist.
+    Listing,
+    Listed,
+    /// The object was listed, created or changed.
+    Put(Value<'a>),
+    Deleted(Value<'a>),
+    /// The list or watch broke and will be tried again.
+    Failed(&'a ApiError),
+    /// The watch is open, after a list or a failure.
+    Watching,
+}
+
+/// Shows each object to `visit`, holding one page at a time. Returns the list's resource version.
+pub async fn list(
+    api: &Api,
+    collection: &Collection,
+    visit: &mut (dyn FnMut(Value<'_>) + Send),
+) -> Result<String, ApiError> {
+    let (mut token, mut page_size) = (String::new(), PAGE_SIZE);
+    loop {
+        let path = collection.query(&[("limit", &page_size.to_string()), ("continue", &token)]);
+        let mut call = Call::new(Method::GET, &path);
+        if collection.metadata_only {
+            call.accept = METADATA_LIST;
+        }
+        let page = match api.call(call).await {
+            Err(ApiError::TooLarge(_)) if page_size > 1 => {
+                page_size = page_size.div_ceil(8);
+                continue;
+            }
+            other => other?,
+        };
+        let page = page.value();
+        visit_page(page, visit);
+        token = page.at(&["metadata", "continue"]).text().into();
+        if token.is_empty() {
+            return Ok(resource_version(page).into());
+        }
+    }
+}
+
+/// Lists of built-in kinds leave `apiVersion` and `kind` out of their items; watches do not.
+fn visit_page(page: Value<'_>, visit: &mut dyn FnMut(Value<'_>)) {
+    let kind = Value::String(page.field("kind").text().trim_end_matches("List"));
+    let mut arena = Bump::new();
+    for &item in page.field("items").items() {
+        match item.as_object().filter(|object| object.get("kind").is_none()) {
+            Some(object) => {
+                let object = object.with("apiVersion", page.field("apiVersion"), &arena);
+                visit(Value::Object(object.with("kind", kind, &arena)));
+            }
+            None => visit(item),
+        }
+        arena.reset();
+    }
+}
+
+/// Lists, then watches, and never returns. It lists again only when the API server has lost its place.
+pub async fn watch(api: &Api, collection: &Collection, sink: &mut (dyn FnMut(Change<'_>) + Send)) {
+    let (mut version, mut backoff) = (String::new(), Backoff::default());
+    loop {
+        let started = Instant::now();
+        match resume(api, collection, &mut version, sink).await {
+            Ok(()) => {}
+            // 410: the version is too old. 504: it is newer than a restored etcd.
+            Err(error) if matches!(error.code(), Some(410 | 504)) => version.clear(),
+            Err(error) => {
+                if error.is_not_found() || matches!(error, ApiError::TooLarge(_)) {
+                    version.clear();
+                }
+                sink(Change::Failed(&error));
+            }
+        }
+        if started.elapsed() > Duration::from_secs(30) {
+            backoff.reset();
+        } else {
+            backoff.wait().await;
+        }
+    }
+}
+
+async fn resume(
+    api: &Api,
+    collection: &Collection,
+    version: &mut String,
+    sink: &mut (dyn FnMut(Change<'_>) + Send),
+) -> Result<(), ApiError> {
+    if version.is_empty() {
+        sink(Change::Listing);
+        *version = list(api, collection, &mut |object| sink(Change::Put(object))).await?;
+        sink(Change::Listed);
+    }
+    let path = collection.query(&[
+        ("watch", "true"),
+        ("allowWatchBookmarks", "true"),
+        ("resourceVersion", version),
+        ("timeoutSeconds", &WATCH_SECONDS.to_string()),
+    ]);
+    let mut call = Call::new(Method::GET, &path);
+    if collection.metadata_only {
+        call.accept = METADATA;
+    }
+    let mut body = timeout(SILENCE, api.open(call)).await.map_err(ApiError::transport)??;
+    sink(Change::Watching);
+    let mut pending = Vec::new();
+    while let Some(frame) = timeout(SILENCE, body.frame()).await.map_err(ApiError::transport)? {
+        let data = frame.map_err(ApiError::transport)?.into_data().unwrap_or_default();
+        for piece in data.split_inclusive(|&byte| byte == b'\n') {
+            pending.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                deliver(&std::mem::take(&mut pending), version, sink)?;
+            } else if pending.len() > RESPONSE_LIMIT {
+                return Err(ApiError::TooLarge(RESPONSE_LIMIT));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn deliver(line: &[u8], version: &mut String, sink: &mut dyn FnMut(Change<'_>)) -> Result<(), ApiError> {
+    let arena = Bump::new();
+    let event = Value::parse(line, &arena).map_err(ApiError::transport)?;
+    let object = event.field("object");
+    match event.field("type").text() {
+        "ADDED" | "MODIFIED" => sink(Change::Put(object)),
+        "DELETED" => sink(Change::Deleted(object)),
+        "ERROR" => {
+            let code = object.field("code").as_i64().and_then(|code| code.try_into().ok()).unwrap_or(500);
+            return Err(ApiError::Status { code, message: object.field("message").text().into() });
+        }
+        _ => {}
+    }
+    resource_version(object).clone_into(version);
+    Ok(())
+}

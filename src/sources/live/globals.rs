@@ -1,0 +1,207 @@
+//! GlobalContextEntries: data that policies share, kept current by a watch or by polling.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+
+use jiff::Timestamp;
+
+use super::Answer;
+use super::calls::{Calls, Request};
+use super::global_entry::{GlobalEntry, Origin};
+use crate::expr::{Budget, Fault, LookupError, NoLookup, Runtime, Scratch};
+use crate::sources::kubernetes::{Backoff, Mirror, MirrorOptions, Signal, Task};
+use crate::value::{Document, Value};
+
+const BYTES_PER_ENTRY: usize = 128 << 20;
+
+/// What the last poll brought. Data outlives a failure, so policies keep deciding from it.
+#[derive(Clone, Default)]
+struct Polled {
+    data: Option<(Arc<Document>, Timestamp)>,
+    failure: Option<LookupError>,
+    revision: u64,
+}
+
+enum Feed {
+    Watch(Mirror),
+    Poll { polled: Arc<Mutex<Polled>>, _task: Task },
+}
+
+struct Running {
+    entry: Arc<GlobalEntry>,
+    feed: Feed,
+    /// By projection, with the revision of the feed that they were made from.
+    answers: RwLock<BTreeMap<String, (u64, Answer)>>,
+}
+
+/// How an entry is doing, for its status.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GlobalState {
+    /// `None` until the first attempt has ended.
+    pub outcome: Option<Result<(), String>>,
+    pub refreshed: Option<Timestamp>,
+}
+
+pub struct Globals {
+    calls: Arc<Calls>,
+    running: RwLock<BTreeMap<String, Arc<Running>>>,
+    changed: Signal,
+}
+
+impl Globals {
+    pub(super) fn new(calls: Arc<Calls>) -> Self {
+        Self { calls, running: RwLock::default(), changed: Signal::default() }
+    }
+
+    /// Raised when an entry's data or state changes.
+    pub fn changed(&self) -> &Signal {
+        &self.changed
+    }
+
+    /// Makes `entries` the ones that exist. Those that were given before keep their data.
+    pub fn set(&self, entries: impl Iterator<Item = Arc<GlobalEntry>>) {
+        let mut running = self.running.write().unwrap_or_else(PoisonError::into_inner);
+        let mut before = std::mem::take(&mut *running);
+        for entry in entries {
+            let kept = before.remove(&entry.name).filter(|kept| Arc::ptr_eq(&kept.entry, &entry));
+            running.insert(entry.name.clone(), kept.unwrap_or_else(|| self.start(entry)));
+        }
+    }
+
+    fn start(&self, entry: Arc<GlobalEntry>) -> Arc<Running> {
+        let feed = match &entry.origin {
+            Origin::Watch(collection) => {
+                let options =
+                    MirrorOptions { limit: BYTES_PER_ENTRY, ..MirrorOptions::raising(&self.changed) };
+                Feed::Watch(Mirror::start(self.calls.api(), collection.clone(), options))
+            }
+            Origin::Poll { request, every, retries } => {
+                let polled = Arc::<Mutex<Polled>>::default();
+                let (calls, shared, changed) =
+                    (Arc::clone(&self.calls), Arc::clone(&polled), self.changed.clone());
+                let (request, every, retries) = (request.clone(), *every, *retries);
+                let task = Task::spawn(async move {
+                    loop {
+                        let answer = poll(&calls, &request, retries).await;
+                        shared.lock().unwrap_or_else(PoisonError::into_inner).record(answer);
+                        changed.raise();
+                        tokio::time::sleep(every).await;
+                    }
+                });
+                Feed::Poll { polled, _task: task }
+            }
+        };
+        Arc::new(Running { entry, feed, answers: RwLock::default() })
+    }
+
+    fn find(&self, name: &str) -> Option<Arc<Running>> {
+        self.running.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+    }
+
+    pub fn state(&self, name: &str) -> GlobalState {
+        self.find(name).map(|running| running.feed.state()).unwrap_or_default()
+    }
+
+    pub(super) fn cached(&self, name: &str, projection: &str) -> Option<Answer> {
+        let (running, projection) = self.select(name, projection)?;
+        let answers = running.answers.read().unwrap_or_else(PoisonError::into_inner);
+        let (revision, answer) = answers.get(projection)?;
+        (*revision == running.feed.revision()).then(|| answer.clone())
+    }
+
+    /// A classic policy names a projection as `ENTRY.PROJECTION`.
+    fn select<'q>(&self, name: &'q str, projection: &'q str) -> Option<(Arc<Running>, &'q str)> {
+        self.find(name).map(|running| (running, projection)).or_else(|| {
+            let (name, projection) = name.rsplit_once('.').filter(|_| projection.is_empty())?;
+            Some((self.find(name)?, projection))
+        })
+    }
+
+    pub(super) async fn resolve(&self, name: &str, projection: &str) -> Answer {
+        let absent = || LookupError::NotFound(format!("GlobalContextEntry {name} not found"));
+        let (running, projection) = self.select(name, projection).ok_or_else(absent)?;
+        if !projection.is_empty() && !running.entry.projections.contains_key(projection) {
+            return Err(LookupError::NotFound(format!(
+                "GlobalContextEntry {name} has no projection {projection}"
+            )));
+        }
+        let mut changes = self.changed.subscribe();
+        while running.feed.state().outcome.is_none() {
+            _ = changes.changed().await;
+        }
+        let revision = running.feed.revision();
+        let answer = project(&running.entry, projection, running.feed.data()?);
+        let mut answers = running.answers.write().unwrap_or_else(PoisonError::into_inner);
+        answers.insert(projection.into(), (revision, answer.clone()));
+        answer
+    }
+}
+
+async fn poll(calls: &Arc<Calls>, request: &Request, retries: u32) -> Answer {
+    let mut backoff = Backoff::default();
+    for _ in 0..retries {
+        match calls.send_patiently(request.clone()).await {
+            Ok(data) => return Ok(data),
+            Err(_) => backoff.wait().await,
+        }
+    }
+    calls.send_patiently(request.clone()).await
+}
+
+impl Polled {
+    fn record(&mut self, answer: Answer) {
+        self.revision += 1;
+        self.failure = answer.map(|data| self.data = Some((data, Timestamp::now()))).err();
+    }
+}
+
+impl Feed {
+    fn revision(&self) -> u64 {
+        match self {
+            Self::Watch(mirror) => mirror.revision(),
+            Self::Poll { polled, .. } => polled.lock().unwrap_or_else(PoisonError::into_inner).revision,
+        }
+    }
+
+    fn state(&self) -> GlobalState {
+        let (has_data, failure, refreshed) = match self {
+            Self::Watch(mirror) => {
+                let health = mirror.health();
+                let overflow = (health.left_out > 0).then(|| format!("more than {BYTES_PER_ENTRY} bytes"));
+                (health.listed, overflow.or(health.failure.map(|error| error.to_string())), None)
+            }
+            Self::Poll { polled, .. } => {
+                let Polled { data, failure, .. } =
+                    polled.lock().unwrap_or_else(PoisonError::into_inner).clone();
+                (data.is_some(), failure.map(|error| error.to_string()), data.map(|(_, time)| time))
+            }
+        };
+        GlobalState { outcome: failure.map(Err).or(has_data.then_some(Ok(()))), refreshed }
+    }
+
+    /// All of the data or an error, never a part.
+    fn data(&self) -> Answer {
+        let data = match self {
+            Self::Watch(mirror) => mirror.health().is_complete().then(|| {
+                let objects = mirror.objects();
+                let items: Vec<_> = objects.iter().map(|object| object.value()).collect();
+                Arc::new(Document::copy_of(Value::Array(&items)))
+            }),
+            Self::Poll { polled, .. } => {
+                polled.lock().unwrap_or_else(PoisonError::into_inner).data.clone().map(|(data, _)| data)
+            }
+        };
+        let why = || self.state().outcome.and_then(Result::err).unwrap_or_default();
+        data.ok_or_else(|| LookupError::Failed(format!("the GlobalContextEntry has no data: {}", why())))
+    }
+}
+
+fn project(entry: &GlobalEntry, projection: &str, data: Arc<Document>) -> Answer {
+    let Some(expression) = entry.projections.get(projection) else { return Ok(data) };
+    let scratch = Scratch::default();
+    match expression.search(data.value(), &Runtime::new(&scratch, &NoLookup, Budget::full())) {
+        Ok(value) => Ok(Arc::new(Document::copy_of(value))),
+        Err(Fault::Halt(halt)) => Err(halt.into()),
+        Err(fault) => Err(LookupError::Failed(format!("projection {projection}: {fault}"))),
+    }
+}

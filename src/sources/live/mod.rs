@@ -1,0 +1,119 @@
+//! Lookups against a running cluster: watch caches first, then requests under the caller's deadline.
+
+mod calls;
+mod config_maps;
+mod gate;
+mod global_entry;
+mod globals;
+mod http;
+mod roles;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use tokio::runtime::Handle;
+
+use self::calls::{Calls, Request};
+use self::config_maps::ConfigMaps;
+pub use self::gate::{Allowance, Gate};
+pub use self::global_entry::GlobalEntry;
+pub use self::globals::{GlobalState, Globals};
+pub use self::http::{HttpCall, HttpClient};
+use self::roles::Roles;
+use super::kubernetes::{Api, Collection, Mirror, MirrorOptions};
+use crate::expr::{Halt, Lookup, LookupError, NoLookup, Query};
+use crate::value::Document;
+
+type Answer = Result<Arc<Document>, LookupError>;
+
+/// Each cache starts with the first question that needs it.
+pub struct Live {
+    runtime: Handle,
+    calls: Arc<Calls>,
+    namespaces: OnceLock<Mirror>,
+    roles: OnceLock<Roles>,
+    config_maps: ConfigMaps,
+    globals: Globals,
+}
+
+impl Live {
+    /// Call it inside a multi-threaded runtime. No answer may be longer than `response_limit` bytes.
+    pub fn new(api: Api, gate: Gate, response_limit: usize) -> Self {
+        let calls = Calls::new(api, gate, response_limit);
+        Self {
+            runtime: Handle::current(),
+            globals: Globals::new(Arc::clone(&calls)),
+            calls,
+            namespaces: OnceLock::new(),
+            roles: OnceLock::new(),
+            config_maps: ConfigMaps::default(),
+        }
+    }
+
+    pub fn globals(&self) -> &Globals {
+        &self.globals
+    }
+
+    fn cached(&self, query: &Query<'_>) -> Option<Answer> {
+        match *query {
+            Query::Namespace { name } => self.namespaces.get()?.get("", name).map(Ok),
+            Query::ConfigMap { namespace, name } => self.config_maps.cached(namespace, name).map(Ok),
+            Query::Roles { username, groups } => self.roles.get()?.cached(username, groups).map(Ok),
+            Query::Global { name, projection } => self.globals.cached(name, projection),
+            _ => None,
+        }
+    }
+
+    /// An object that a cache lacks is asked for, since it may have been created a moment ago.
+    async fn uncached(&self, query: &Query<'_>) -> Answer {
+        let api = self.calls.api();
+        let request = match *query {
+            Query::Namespace { name } => {
+                let all = Collection::new("v1", "namespaces");
+                self.namespaces.get_or_init(|| Mirror::start(api, all.clone(), MirrorOptions::default()));
+                object(&all, name)?
+            }
+            Query::ConfigMap { namespace, name } => {
+                let request = object(&Collection::new("v1", "configmaps").within(namespace), name)?;
+                self.config_maps.watch(api, name);
+                request
+            }
+            Query::Resource { api_version, resource, namespace, name, selector } => {
+                let all = Collection::new(api_version, resource).within(namespace).labelled(selector);
+                if name.is_empty() { Request::get(all.query(&[])) } else { object(&all, name)? }
+            }
+            Query::Api { method, path, body } => Request::api(method, path, body)?,
+            Query::Http { method, url, headers, body, ca_bundle } => {
+                let headers = headers.members().map(|(name, value)| (name.into(), value.text().into()));
+                Request::service(method, url, headers.collect(), body, ca_bundle)?
+            }
+            Query::Roles { username, groups } => {
+                return self.roles.get_or_init(|| Roles::start(api)).resolve(username, groups).await;
+            }
+            Query::Global { name, projection } => return self.globals.resolve(name, projection).await,
+            Query::Image { .. } => return NoLookup.fetch(query, None),
+        };
+        self.calls.send(request).await
+    }
+}
+
+/// Without a real name the path would be that of the whole list, or of the parent.
+fn object(collection: &Collection, name: &str) -> Result<Request, LookupError> {
+    if matches!(name, "" | "." | "..") {
+        return Err(LookupError::NotFound(format!("{collection} {name:?} not found")));
+    }
+    Ok(Request::get(collection.object(name)))
+}
+
+impl Lookup for Live {
+    /// With a deadline it blocks, so it must then be called outside the runtime's workers.
+    fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Answer {
+        if let Some(answer) = self.cached(query) {
+            return answer;
+        }
+        let deadline = deadline.ok_or(Halt::Miss)?.into();
+        let answer =
+            self.runtime.block_on(async { tokio::time::timeout_at(deadline, self.uncached(query)).await });
+        answer.map_err(|_| Halt::Deadline)?
+    }
+}

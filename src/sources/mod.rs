@@ -1,0 +1,4 @@
+//! Where the answers to policies' lookups come from.
+
+pub mod kubernetes;
+pub mod live;
