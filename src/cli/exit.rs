@@ -1,9 +1,11 @@
 //! How a subcommand ends: with an exit code, or with an error for the user.
 
-use std::fmt::Display;
+use std::any::Any;
+use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 use super::terminal;
+use crate::policy::{Diagnostic, Diagnostics};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -28,21 +30,43 @@ impl From<Exit> for ExitCode {
 
 /// Why a subcommand could not do its work. Any `std::error::Error` converts to it with `?`.
 #[derive(Debug)]
-pub struct Error(String);
+pub enum Error {
+    Message(String),
+    /// Faults in the user's files, which are shown with the offending text.
+    Files(Diagnostics),
+}
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
-        Self(message.to_string())
+        Self::Message(message.to_string())
+    }
+
+    pub fn print(&self) {
+        match self {
+            Self::Message(message) => terminal::error(message),
+            Self::Files(diagnostics) => diagnostics.0.iter().for_each(terminal::diagnostic),
+        }
     }
 
     pub fn report(self) -> Exit {
-        terminal::error(&self.0);
+        self.print();
         Exit::FAILURE
     }
 }
 
-impl<E: std::error::Error> From<E> for Error {
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Message(message) => message.fmt(f),
+            Self::Files(diagnostics) => diagnostics.fmt(f),
+        }
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
-        Self::new(error)
+        let any: &dyn Any = &error;
+        let one = any.downcast_ref::<Diagnostic>().cloned().map(Diagnostics::from);
+        one.or_else(|| any.downcast_ref().cloned()).map_or_else(|| Self::new(&error), Self::Files)
     }
 }

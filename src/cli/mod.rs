@@ -1,8 +1,15 @@
 //! The command line. Each subcommand is a file or folder with an `Args` and a `run(Args) -> Result<Exit>`.
 
+mod apply;
 mod completion;
 mod exit;
+mod go_flags;
+mod offline;
+mod progress;
+mod remote;
+mod table;
 mod terminal;
+mod test;
 mod version;
 
 use std::process::ExitCode;
@@ -21,6 +28,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Apply policies to resources, without a cluster
+    Apply(Box<apply::Args>),
+    /// Run the tests that kyverno-test.yaml files describe
+    Test(Box<test::Args>),
     /// Print a shell's completion script
     Completion(completion::Args),
     /// Print the version
@@ -30,6 +41,8 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Self::Apply(args) => apply::run(*args),
+            Self::Test(args) => test::run(*args),
             Self::Completion(args) => completion::run(args),
             Self::Version => version::run(),
         }
@@ -38,7 +51,7 @@ impl Command {
 
 /// Runs the subcommand that the process's arguments name.
 pub fn main() -> ExitCode {
-    let exit = match Cli::try_parse() {
+    let exit = match Cli::try_parse_from(go_flags::plain_switches(std::env::args_os())) {
         Ok(cli) => cli.command.run().unwrap_or_else(Error::report),
         Err(usage) => {
             // Nothing more can be said if the help cannot be printed.

@@ -1,7 +1,10 @@
 //! Standard output and standard error: colour only on a terminal, and no panic on a closed pipe.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
+
+use crate::policy::Diagnostic;
 
 /// Buffered standard output; flush it when done.
 ///
@@ -9,6 +12,11 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 /// verdict.
 pub fn stdout() -> impl Write {
     BufWriter::with_capacity(64 * 1024, UntilClosed(io::stdout()))
+}
+
+/// Buffered standard error, for more than a line; flush it when done.
+pub fn stderr() -> impl Write {
+    BufWriter::with_capacity(64 * 1024, UntilClosed(io::stderr()))
 }
 
 struct UntilClosed<W>(W);
@@ -39,6 +47,24 @@ pub fn error(message: impl Display) {
     note(format_args!("{}: {message}", Palette::of(&io::stderr()).red("error")));
 }
 
+pub fn warning(message: impl Display) {
+    note(format_args!("{}: {message}", Palette::of(&io::stderr()).yellow("warning")));
+}
+
+/// Shows an error or a warning about a file, with the offending text.
+pub fn diagnostic(diagnostic: &Diagnostic) {
+    note(format_args!("{}\n", diagnostic.render(Palette::of(&io::stderr()).enabled)));
+}
+
+/// Spells out the control characters with which a resource's text could take over the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_control = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+    if !text.contains(is_control) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
 /// Colours text, if the stream that it is meant for shows colour.
 #[derive(Clone, Copy)]
 pub struct Palette {
@@ -46,6 +72,8 @@ pub struct Palette {
 }
 
 impl Palette {
+    pub const PLAIN: Self = Self { enabled: false };
+
     pub fn of(stream: &impl IsTerminal) -> Self {
         let declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
@@ -54,6 +82,14 @@ impl Palette {
 
     pub fn red(self, text: &str) -> String {
         self.paint("31", text)
+    }
+
+    pub fn green(self, text: &str) -> String {
+        self.paint("32", text)
+    }
+
+    pub fn yellow(self, text: &str) -> String {
+        self.paint("33", text)
     }
 
     fn paint(self, code: &str, text: &str) -> String {

@@ -4,4 +4,7 @@
 
 pub mod support;
 
+mod cli_apply;
+mod cli_test;
 mod harness;
+mod reported;

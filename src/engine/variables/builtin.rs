@@ -32,7 +32,7 @@ fn request<'a>(scope: &Scope<'a>) -> Eval<'a> {
 }
 
 /// `top` merged over `base`, object by object.
-pub(super) fn overlay<'a>(base: Value<'a>, top: Value<'a>, arena: &'a Bump) -> Value<'a> {
+pub fn overlay<'a>(base: Value<'a>, top: Value<'a>, arena: &'a Bump) -> Value<'a> {
     let (Value::Object(base), Value::Object(top)) = (base, top) else { return top };
     let merged = top.iter().fold(base, |merged, (key, value)| {
         merged.with(key, overlay(base.get(key).unwrap_or_default(), value, arena), arena)

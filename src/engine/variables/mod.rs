@@ -5,6 +5,7 @@ mod context;
 pub mod images;
 mod scope;
 
+pub use builtin::overlay;
 pub use context::Context;
 pub use scope::Scope;
 

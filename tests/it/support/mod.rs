@@ -3,6 +3,7 @@
 mod authority;
 mod client;
 mod control_plane;
+mod files;
 mod process;
 mod usher;
 mod wait;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 pub use self::authority::{Authority, Identity};
 pub use self::client::{Client, Connection, Response};
 pub use self::control_plane::{ControlPlane, ControlPlaneOptions};
+pub use self::files::{Files, assert_contains};
 pub use self::process::{Daemon, Finished, free_port, program, run, skip};
 pub use self::usher::{Usher, usher};
 pub use self::wait::{wait_for, wait_until};

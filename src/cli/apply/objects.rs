@@ -1,0 +1,80 @@
+//! Where the objects that policies mutated go: to the screen, into a pipe, or into files.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value as Json;
+
+use crate::cli::offline::{Evaluation, Stage, Verdict};
+use crate::cli::terminal::printable;
+use crate::cli::{Error, Result};
+use crate::value::yaml;
+
+/// Shows each object after the first mutating policy, and again after each later one that changed it.
+pub fn show(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
+    for evaluation in evaluations {
+        let mutations = evaluation.steps().filter(|(response, _)| response.stage == Stage::Mutation);
+        for (position, (response, object)) in mutations.enumerate() {
+            let any_passed = response.rules.iter().any(|rule| rule.verdict == Verdict::Pass);
+            let remark = match response.patched {
+                Some(_) if any_passed => "Mutation has been applied successfully.",
+                None if position > 0 => continue,
+                _ => "The policy left the resource unchanged.",
+            };
+            let heading =
+                format!("policy {} applied to {}", response.policy.name, evaluation.resource.path());
+            writeln!(
+                out,
+                "\n{}:\n{}\n---\n\nMutation:\n{remark}",
+                printable(&heading),
+                yaml::to_string(object)
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes the objects as they would be admitted, and nothing else.
+pub fn pipe(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
+    evaluations
+        .iter()
+        .filter_map(final_object)
+        .try_for_each(|object| out.write_all(document(object).as_bytes()))
+}
+
+/// Writes the objects into `target`, which is a folder unless its name ends in `.yaml` or `.yml`.
+pub fn save(target: &Path, evaluations: &[Evaluation]) -> Result<()> {
+    let is_file = target.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
+    let mut files = BTreeMap::<PathBuf, String>::new();
+    if is_file {
+        // What an earlier run left there must not pass for this run's result.
+        files.insert(target.to_owned(), String::new());
+    }
+    for evaluation in evaluations {
+        let Some(object) = final_object(evaluation) else { continue };
+        let path =
+            if is_file { target.to_owned() } else { target.join(file_name(evaluation.resource.name())) };
+        files.entry(path).or_default().push_str(&document(object));
+    }
+    files.iter().try_for_each(|(path, text)| {
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
+        written.map_err(|error| Error::new(format_args!("cannot write {}: {error}", path.display())))
+    })
+}
+
+/// The object after the last mutating policy, if there is such a policy.
+fn final_object<'e>(evaluation: &'e Evaluation) -> Option<&'e Json> {
+    let mutations = evaluation.steps().filter(|(response, _)| response.stage == Stage::Mutation);
+    mutations.last().map(|(_, object)| object)
+}
+
+fn document(object: &Json) -> String {
+    format!("{}\n---\n\n", yaml::to_string(object))
+}
+
+/// A name is the resource's own text, and must not lead out of the folder.
+fn file_name(resource_name: &str) -> String {
+    format!("{}-mutated.yaml", resource_name.replace(|c: char| c == '/' || c == '\\' || c.is_control(), "_"))
+}

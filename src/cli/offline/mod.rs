@@ -1,0 +1,15 @@
+//! Runs policies without a cluster, for `apply` and `test`: files in, [`Evaluation`]s out.
+
+mod load;
+mod request;
+mod resources;
+mod results;
+mod runner;
+mod surroundings;
+mod values;
+
+pub use load::Inputs;
+pub use resources::{Resource, Resources};
+pub use results::{Evaluation, PolicyInfo, Response, RuleResult, Stage, Summary, Verdict};
+pub use runner::Runner;
+pub use values::Values;

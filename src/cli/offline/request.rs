@@ -1,0 +1,85 @@
+//! Makes up the request that would bring a resource to the webhook.
+
+use bumpalo::Bump;
+
+use super::Resource;
+use super::values::{Given, Subresource};
+use crate::engine::variables::overlay;
+use crate::engine::{Origin, Request, RequestError};
+use crate::sources::offline::resource_of;
+use crate::value::{Object, Value};
+
+/// What is the same in all requests about one resource.
+pub(super) struct Envelope<'a> {
+    /// The members of `request` that Kyverno's command line shows to JMESPath.
+    basic: Object<'a>,
+    /// Those that only the API server would add.
+    rest: Value<'a>,
+    arena: &'a Bump,
+}
+
+impl<'a> Envelope<'a> {
+    /// `user` has the members `userInfo`, `roles` and `clusterRoles`, or none.
+    pub fn new(
+        resource: &'a Resource,
+        subresources: &'a [Subresource],
+        user: Object<'a>,
+        arena: &'a Bump,
+    ) -> Self {
+        let ((group, version), kind) = (resource.group_and_version(), resource.kind());
+        let triple = |group: &'a str, version: &'a str, key, name: &'a str| {
+            Value::object(&[("group", group.into()), ("version", version.into()), (key, name.into())], arena)
+        };
+        let described = subresources.iter().find(|Subresource { subresource: it, .. }| {
+            (&*it.group, &*it.version, &*it.kind) == (group, version, kind)
+        });
+        let (plural, subresource) = match described {
+            Some(Subresource { subresource, parent_resource: parent }) => (
+                triple(&parent.group, &parent.version, "resource", &parent.name),
+                subresource.name.rsplit('/').next().unwrap_or_default(),
+            ),
+            None => (triple(group, version, "resource", arena.alloc_str(&resource_of(kind))), ""),
+        };
+        let kind = triple(group, version, "kind", kind);
+        let rest = [
+            ("kind", kind),
+            ("resource", plural),
+            ("subResource", subresource.into()),
+            ("requestKind", kind),
+            ("requestResource", plural),
+            ("name", resource.name().into()),
+            ("userInfo", Value::EMPTY_OBJECT),
+            ("dryRun", Value::Bool(false)),
+        ];
+        let basic = user.with("namespace", resource.namespace().into(), arena);
+        Self { basic, rest: Value::object(&rest, arena), arena }
+    }
+
+    /// A CREATE of `object`, unless the values say otherwise. An UPDATE replaces the object with itself.
+    pub fn request(
+        &self,
+        object: Value<'a>,
+        given: &'a Given<'a>,
+        whole: bool,
+    ) -> Result<Request<'a>, RequestError> {
+        let arena = self.arena;
+        let operation =
+            Some(given.request.field("operation").text()).filter(|it| !it.is_empty()).unwrap_or("CREATE");
+        let basic = match operation {
+            "UPDATE" => self.basic.with("object", object, arena).with("oldObject", object, arena),
+            "DELETE" => self.basic.with("object", Value::Null, arena).with("oldObject", object, arena),
+            _ => self.basic.with("object", object, arena),
+        };
+        let changes =
+            given.request.as_object().unwrap_or(Object::EMPTY).with("operation", operation.into(), arena);
+        let basic = overlay(basic.into(), changes.into(), arena);
+        let mut request = Request::new(overlay(self.rest, basic, arena), Origin::Offline)?;
+        // A value for `request.namespace` changes the variable; the resource is matched where it is.
+        request.namespace = self.basic.get("namespace").unwrap_or_default().text();
+        request.overrides = Some(given);
+        if !whole {
+            request.value = basic;
+        }
+        Ok(request)
+    }
+}

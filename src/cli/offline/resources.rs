@@ -1,0 +1,122 @@
+//! The Kubernetes objects that policies are applied to.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use crate::cli::progress;
+use crate::policy::{Diagnostic, Diagnostics, Invalid, Located, Source, files};
+
+pub struct Resource {
+    pub json: Json,
+}
+
+impl Resource {
+    /// As in Kyverno, an object without a namespace is put in `default`, even a cluster-wide one.
+    fn new(document: Located) -> Result<Self, Diagnostic> {
+        if document.api_version().is_empty() || document.kind().is_empty() {
+            let invalid = Invalid::new("this is not a Kubernetes object: it needs `apiVersion` and `kind`");
+            return Err(document.origin.error(invalid));
+        }
+        let Located { mut json, origin, .. } = document;
+        let metadata = &mut json["metadata"];
+        if !metadata.is_object() && !metadata.is_null() {
+            return Err(origin.error(Invalid::new("expected a map").within("metadata")));
+        }
+        for field in ["name", "namespace"] {
+            if metadata.get(field).is_some_and(|value| !value.is_string() && !value.is_null()) {
+                let invalid = Invalid::new("expected a string").with_help("put the value in quotes");
+                return Err(origin.error(invalid.within(field).within("metadata")));
+            }
+        }
+        if metadata["namespace"].as_str().is_none_or(str::is_empty) {
+            metadata["namespace"] = "default".into();
+        }
+        Ok(Self { json })
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.json["apiVersion"].as_str().unwrap_or_default()
+    }
+
+    pub fn group_and_version(&self) -> (&str, &str) {
+        self.api_version().split_once('/').unwrap_or(("", self.api_version()))
+    }
+
+    pub fn kind(&self) -> &str {
+        self.json["kind"].as_str().unwrap_or_default()
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.metadata("namespace")
+    }
+
+    pub fn name(&self) -> &str {
+        self.metadata("name")
+    }
+
+    pub fn uid(&self) -> &str {
+        self.metadata("uid")
+    }
+
+    fn metadata(&self, field: &str) -> &str {
+        self.json["metadata"][field].as_str().unwrap_or_default()
+    }
+
+    /// What `apply` calls it.
+    pub fn path(&self) -> String {
+        [self.namespace(), self.kind(), self.name()].join("/")
+    }
+
+    /// What `test` calls it.
+    pub fn label(&self) -> String {
+        [self.api_version(), self.kind(), self.namespace(), self.name()].join("/")
+    }
+
+    pub fn is_same_object(&self, other: &Self) -> bool {
+        (self.api_version(), self.kind(), self.namespace(), self.name())
+            == (other.api_version(), other.kind(), other.namespace(), other.name())
+    }
+}
+
+/// What a set of files holds, in their order.
+#[derive(Default)]
+pub struct Resources {
+    pub found: Vec<Resource>,
+    pub errors: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Resources {
+    /// Reads files, folders and, for `-`, standard input, and goes on past what it cannot read.
+    pub fn read(paths: &[PathBuf]) -> Self {
+        let mut resources = Self::default();
+        let mut sources: Vec<Arc<Source>> = Vec::new();
+        for path in paths {
+            files::read([path])
+                .map(|read| sources.extend(read))
+                .unwrap_or_else(|error| resources.errors.push(error));
+        }
+        for documents in progress::map("files", &sources, Source::documents) {
+            match documents {
+                Ok(documents) => documents.into_iter().for_each(|document| resources.add(document)),
+                Err(error) => resources.errors.push(error),
+            }
+        }
+        resources
+    }
+
+    fn add(&mut self, mut document: Located) {
+        self.warnings.append(&mut document.warnings);
+        match Resource::new(document) {
+            Ok(resource) => self.found.push(resource),
+            Err(error) => self.errors.push(error),
+        }
+    }
+
+    /// All of the resources, or else all of the errors.
+    pub fn complete(self) -> Result<Vec<Resource>, Diagnostics> {
+        if self.errors.is_empty() { Ok(self.found) } else { Err(Diagnostics(self.errors)) }
+    }
+}

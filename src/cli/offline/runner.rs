@@ -1,0 +1,135 @@
+//! Takes each resource through the policies, stage by stage and one policy at a time.
+
+use std::fmt::Display;
+
+use super::request::Envelope;
+use super::{Evaluation, PolicyInfo, Resource, Response, RuleResult, Stage, Values, Verdict};
+use crate::cli::progress;
+use crate::engine::{self, CompiledPolicy, Phase, Policies, Selection, Snapshot, Status};
+use crate::expr::{Budget, Runtime, Scratch};
+use crate::policy::classic::FailureAction;
+use crate::policy::{Diagnostic, StringMap};
+use crate::sources::offline::Offline;
+use crate::value::{Document, Object, Value};
+
+/// In the API server's order: validation sees the object as mutation left it.
+const STAGES: [(Stage, Phase); 2] = [(Stage::Mutation, Phase::Mutate), (Stage::Validation, Phase::Validate)];
+
+pub struct Runner {
+    pub(super) snapshot: Snapshot,
+    /// One for each policy of the snapshot, in its order.
+    pub(super) policies: Vec<PolicyInfo>,
+    pub(super) exception_count: usize,
+    pub(super) values: Values,
+    /// The members of `request` that describe the user.
+    pub(super) user: Document,
+    pub(super) lookup: Offline,
+    pub(super) warnings: Vec<Diagnostic>,
+}
+
+impl Runner {
+    pub fn policies(&self) -> &[PolicyInfo] {
+        &self.policies
+    }
+
+    /// Doubts about the files that did not keep them from loading.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    pub fn announcement(&self, resources: usize) -> String {
+        let rules: usize = self.policies.iter().map(|policy| policy.rule_names.len().max(1)).sum();
+        let exceptions = match self.exception_count {
+            0 => String::new(),
+            count => format!(" with {count} exception(s)"),
+        };
+        format!("Applying {rules} policy rule(s) to {resources} resource(s){exceptions}...")
+    }
+
+    pub fn evaluate_all<'r>(&'r self, resources: &'r [Resource]) -> Vec<Evaluation<'r>> {
+        progress::map("resources", resources, |resource| self.evaluate(resource))
+    }
+
+    fn evaluate<'r>(&'r self, resource: &'r Resource) -> Evaluation<'r> {
+        let scratch = Scratch::default();
+        let arena = scratch.arena();
+        let user = self.user.value().as_object().unwrap_or(Object::EMPTY);
+        let envelope = Envelope::new(resource, &self.values.subresources, user, arena);
+        let mut object = Value::from_json(&resource.json, arena);
+        let mut responses = Vec::new();
+        for (stage, phase) in STAGES {
+            let policies = self.snapshot.policies().iter().zip(&self.policies);
+            for (compiled, policy) in
+                policies.filter(|(it, _)| it.rules.iter().any(|rule| rule.phase == phase))
+            {
+                let step = Step { resource, envelope: &envelope, scratch: &scratch, compiled, policy, phase };
+                let (rules, after) = self.step(&step, object).unwrap_or_else(|error| (vec![*error], object));
+                let changed = stage == Stage::Mutation && after != object;
+                object = if changed { after } else { object };
+                responses.push(Response { policy, stage, rules, patched: changed.then(|| object.to_json()) });
+            }
+        }
+        Evaluation { resource, responses }
+    }
+
+    /// The results of one policy, and the object after it.
+    fn step<'a>(
+        &'a self,
+        step: &Step<'_, 'a>,
+        object: Value<'a>,
+    ) -> Result<(Vec<RuleResult>, Value<'a>), Box<RuleResult>> {
+        let given = self.values.given(&step.policy.name, step.resource.name(), step.scratch.arena());
+        let request =
+            step.envelope.request(object, &given, step.policy.sees_whole_request).map_err(no_answer)?;
+        let runtime = Runtime::new(step.scratch, &self.lookup, Budget::full());
+        let selection = Selection { policies: Policies::Only(step.compiled), ..step.phase.into() };
+        let outcome = self.snapshot.evaluate(selection, &request, &runtime).map_err(no_answer)?;
+        let is_untouched = step.phase != Phase::Mutate || outcome.object.same(object);
+        let after = if is_untouched { object } else { outcome.object.copy_into(step.scratch.arena()) };
+        Ok((outcome.results.iter().map(rule_result).collect(), after))
+    }
+}
+
+struct Step<'s, 'a> {
+    resource: &'a Resource,
+    envelope: &'s Envelope<'a>,
+    scratch: &'a Scratch,
+    compiled: &'a CompiledPolicy,
+    policy: &'a PolicyInfo,
+    phase: Phase,
+}
+
+fn rule_result(result: &engine::RuleResult<'_>) -> RuleResult {
+    let properties =
+        result.properties.members().map(|(name, value)| (name.to_owned(), value.text().to_owned()));
+    let mut properties: StringMap = properties.collect();
+    if !result.exceptions.is_empty() {
+        let names: Vec<_> =
+            result.exceptions.iter().map(|exception| exception.metadata.name.as_str()).collect();
+        properties.insert("exceptions".into(), names.join(","));
+    }
+    RuleResult {
+        name: result.rule.name.to_string(),
+        verdict: match result.status {
+            Status::Pass => Verdict::Pass,
+            Status::Fail => Verdict::Fail,
+            Status::Error => Verdict::Error,
+            Status::Skip => Verdict::Skip,
+        },
+        message: result.message.to_owned(),
+        audit: result.action != FailureAction::Enforce,
+        properties,
+    }
+}
+
+/// The one result of a policy that could not be evaluated at all.
+fn no_answer(reason: impl Display) -> Box<RuleResult> {
+    let message = reason.to_string();
+    Box::new(RuleResult {
+        name: String::new(),
+        verdict: Verdict::Error,
+        message,
+        audit: false,
+        properties: StringMap::new(),
+    })
+}

@@ -1,0 +1,81 @@
+//! The files that stand in for a cluster: UserInfo, Context and ClusterResource.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Map, Value as Json};
+
+use crate::policy::{Diagnostic, Invalid, files};
+use crate::sources::offline::Offline;
+
+/// Reads a file of one document. An empty file says nothing.
+pub fn read_single<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Diagnostic> {
+    match files::read_file(path)?.documents()?.as_slice() {
+        [] => Ok(T::default()),
+        [only] => only.decode(),
+        [_, second, ..] => Err(second.origin.error(Invalid::new("this file may hold only one document"))),
+    }
+}
+
+/// Who makes the request.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct UserInfo {
+    #[serde(rename = "apiVersion")]
+    _api_version: IgnoredAny,
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
+    #[serde(rename = "metadata")]
+    _metadata: IgnoredAny,
+    /// Each is `namespace:name`.
+    pub roles: Vec<String>,
+    pub cluster_roles: Vec<String>,
+    pub user_info: User,
+}
+
+#[derive(Default, Deserialize, serde::Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct User {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    username: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    uid: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    groups: Vec<String>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    extra: Map<String, Json>,
+}
+
+/// A Context or a ClusterResource.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Context {
+    #[serde(rename = "apiVersion")]
+    _api_version: IgnoredAny,
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
+    #[serde(rename = "metadata")]
+    _metadata: IgnoredAny,
+    spec: Contents,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Contents {
+    resources: Vec<Json>,
+    images: Vec<Json>,
+    /// Kyverno needs CRDs to map kinds to resources; usher derives the name from the kind.
+    #[serde(rename = "crds")]
+    _crds: IgnoredAny,
+}
+
+/// Adds the objects and images of the Context or ClusterResource file at `path`.
+pub fn add_context(lookup: &mut Offline, path: &Path) -> Result<(), Diagnostic> {
+    for document in files::read_file(path)?.documents()? {
+        let Context { spec, .. } = document.decode()?;
+        spec.resources.iter().for_each(|object| lookup.add_object(object));
+        spec.images.iter().for_each(|image| lookup.add_image(image));
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! Runs one test, from its file to its rows.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::judge::{Findings, Judge};
+use super::manifest::Test;
+use super::output::Row;
+use super::{Args, checks};
+use crate::cli::offline::{Resources, Runner};
+use crate::cli::terminal::{self, printable};
+use crate::cli::{Error, Result};
+
+#[derive(Default)]
+pub struct Suite {
+    pub name: String,
+    pub file: PathBuf,
+    pub rows: Vec<Row>,
+    warnings: Vec<String>,
+    /// Why the test could not be run. It then has one failed row, so that no report overlooks it.
+    pub error: Option<Error>,
+}
+
+pub fn run_file(file: &Path, args: &Args) -> Vec<Suite> {
+    let named = |name: &str| Suite { name: name.to_owned(), file: file.to_owned(), ..Suite::default() };
+    let run = |test: Test| {
+        let mut suite = named(test.name());
+        match suite.run(test, args) {
+            Ok(()) => suite,
+            Err(error) => suite.broken(error),
+        }
+    };
+    match Test::read(file) {
+        Ok(tests) if tests.is_empty() => {
+            vec![named("").broken(Error::new(format_args!("{} holds no test", file.display())))]
+        }
+        Ok(tests) => tests.into_iter().map(run).collect(),
+        Err(error) => vec![named("").broken(error)],
+    }
+}
+
+impl Suite {
+    fn run(&mut self, mut test: Test, args: &Args) -> Result<()> {
+        if test.results.is_empty() && test.checks.is_empty() {
+            return Err(Error::new(format_args!("{} has neither results nor checks", self.file.display())));
+        }
+        let expectations: Vec<_> =
+            test.results.drain(..).filter_map(|it| args.test_case_selector.narrow(it)).collect();
+        if expectations.is_empty() && test.checks.is_empty() {
+            return Ok(());
+        }
+        let folder = self.file.parent().unwrap_or(Path::new(""));
+        let runner = Runner::load(test.inputs(folder)?)?;
+        self.warnings.extend(runner.warnings().iter().map(ToString::to_string));
+
+        let mut resources = Resources::read(&test.resource_paths(folder)).complete()?;
+        if resources.is_empty() {
+            return Err(Error::new(format_args!("{} names no resource", self.file.display())));
+        }
+        let mut labels = HashSet::new();
+        for repeated in resources.extract_if(.., |resource| !labels.insert(resource.label())) {
+            self.warnings.push(format!(
+                "{}: only the first {} is tested",
+                self.file.display(),
+                repeated.label()
+            ));
+        }
+
+        let evaluations = runner.evaluate_all(&resources);
+        let mut judge = Judge {
+            policies: runner.policies(),
+            evaluations: &evaluations,
+            folder,
+            findings: Findings::default(),
+        };
+        expectations.iter().try_for_each(|expectation| judge.check(expectation))?;
+        let mut findings = judge.findings;
+        test.checks.iter().try_for_each(|check| checks::run(check, &evaluations, &mut findings))?;
+
+        self.rows = findings.rows;
+        if args.strict {
+            self.rows.extend(findings.doubts);
+        } else {
+            let doubts = findings.doubts.iter();
+            self.warnings.extend(doubts.map(|doubt| format!("{}: {}", self.file.display(), doubt.message)));
+        }
+        Ok(())
+    }
+
+    fn broken(self, error: Error) -> Self {
+        let row = Row {
+            policy: String::new(),
+            rule: String::new(),
+            resource: self.file.display().to_string(),
+            passed: false,
+            reason: "Cannot run".into(),
+            message: error.to_string(),
+        };
+        Self { rows: vec![row], error: Some(error), ..self }
+    }
+
+    /// Prints its warnings and its error.
+    pub fn complain(&self) {
+        self.warnings.iter().for_each(|warning| terminal::warning(printable(warning)));
+        self.error.iter().for_each(Error::print);
+    }
+}

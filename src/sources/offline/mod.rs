@@ -1,0 +1,141 @@
+//! Lookups without a cluster, answered from the objects and images that the user's files describe.
+
+mod selector;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use bumpalo::Bump;
+use serde_json::Value as Json;
+
+use crate::expr::{Lookup, LookupError, Query};
+use crate::value::{Document, Value};
+
+#[derive(Default)]
+pub struct Offline {
+    objects: Vec<Arc<Document>>,
+    images: Vec<Arc<Document>>,
+    roles: Option<Arc<Document>>,
+}
+
+impl Offline {
+    /// Of two objects with one name, the first added is found.
+    pub fn add_object(&mut self, object: &Json) {
+        self.objects.push(Arc::new(Document::from_json(object)));
+    }
+
+    /// `image` names its reference in the field `image`.
+    pub fn add_image(&mut self, image: &Json) {
+        self.images.push(Arc::new(Document::from_json(image)));
+    }
+
+    /// `roles` is the answer to [`Query::Roles`], whoever the user is.
+    pub fn set_roles(&mut self, roles: &Json) {
+        self.roles = Some(Arc::new(Document::from_json(roles)));
+    }
+
+    /// An empty `namespace` stands for all of them.
+    fn all_of(
+        &self,
+        api_version: &str,
+        resource: &str,
+        namespace: &str,
+    ) -> impl Iterator<Item = &Arc<Document>> {
+        self.objects.iter().filter(move |object| {
+            let object = object.value();
+            object.field("apiVersion").text() == api_version
+                && resource_of(object.field("kind").text()) == resource
+                && (namespace.is_empty() || object.at(&["metadata", "namespace"]).text() == namespace)
+        })
+    }
+
+    fn get(&self, api_version: &str, resource: &str, namespace: &str, name: &str) -> Option<Arc<Document>> {
+        let mut objects = self.all_of(api_version, resource, namespace);
+        objects.find(|object| object.value().at(&["metadata", "name"]).text() == name).cloned()
+    }
+
+    fn list(&self, api_version: &str, resource: &str, namespace: &str, labels: &str) -> Arc<Document> {
+        let objects = self.all_of(api_version, resource, namespace).map(|object| object.value());
+        let items: Vec<_> =
+            objects.filter(|it| selector::matches(labels, it.at(&["metadata", "labels"]))).collect();
+        let kind = format!("{}List", items.first().map_or("", |item| item.field("kind").text()));
+        let members = [
+            ("apiVersion", api_version.into()),
+            ("kind", kind.as_str().into()),
+            ("items", Value::Array(&items)),
+        ];
+        Arc::new(Document::copy_of(Value::object(&members, &Bump::new())))
+    }
+
+    fn image(&self, reference: &str) -> Option<Arc<Document>> {
+        self.images.iter().find(|image| image.value().field("image").text() == reference).cloned()
+    }
+}
+
+impl Lookup for Offline {
+    fn fetch(&self, query: &Query<'_>, _: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+        let not_found = || LookupError::NotFound(format!("{} not found", query.subject()));
+        let offline =
+            || LookupError::Offline(format!("{} cannot be looked up without a cluster", query.subject()));
+        match *query {
+            Query::Namespace { name } => self.get("v1", "namespaces", "", name).ok_or_else(not_found),
+            Query::Roles { .. } => self.roles.clone().ok_or_else(not_found),
+            Query::Resource { api_version, resource, namespace, name: "", selector } => {
+                Ok(self.list(api_version, resource, namespace, selector))
+            }
+            Query::Resource { api_version, resource, namespace, name, .. } => {
+                self.get(api_version, resource, namespace, name).ok_or_else(not_found)
+            }
+            Query::ConfigMap { namespace, name } => {
+                self.get("v1", "configmaps", namespace, name).ok_or_else(offline)
+            }
+            Query::Image { reference, .. } => self.image(reference).ok_or_else(offline),
+            _ => Err(offline()),
+        }
+    }
+}
+
+/// The plural name of a kind's resource. Without a cluster to ask, English grammar has to do.
+pub fn resource_of(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    let is_vowel = |letter| matches!(letter, 'a' | 'e' | 'i' | 'o' | 'u');
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(is_vowel) => format!("{stem}ies"),
+        _ if kind == "endpoints" => kind,
+        _ if ["s", "x", "ch", "sh"].iter().any(|ending| kind.ends_with(ending)) => format!("{kind}es"),
+        _ => format!("{kind}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn kinds_become_resources() {
+        let kinds = ["Pod", "NetworkPolicy", "Gateway", "Ingress", "Endpoints"];
+        assert_eq!(kinds.map(resource_of), ["pods", "networkpolicies", "gateways", "ingresses", "endpoints"]);
+    }
+
+    #[test]
+    fn objects_are_found_by_name_namespace_and_label() {
+        let mut offline = Offline::default();
+        for (namespace, name, app) in [("shop", "a", "web"), ("shop", "b", "db"), ("bank", "c", "web")] {
+            let metadata = json!({ "namespace": namespace, "name": name, "labels": { "app": app } });
+            offline.add_object(&json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata }));
+        }
+        let ask = |namespace, name, selector| {
+            offline.fetch(
+                &Query::Resource { api_version: "v1", resource: "secrets", namespace, name, selector },
+                None,
+            )
+        };
+        let count =
+            |namespace, selector| ask(namespace, "", selector).unwrap().value().field("items").items().len();
+        assert_eq!([count("", ""), count("shop", ""), count("", "app=web"), count("none", "")], [3, 2, 2, 0]);
+        assert!(ask("shop", "a", "").is_ok());
+        assert!(matches!(ask("bank", "a", ""), Err(LookupError::NotFound(_))));
+    }
+}

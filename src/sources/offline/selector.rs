@@ -1,0 +1,47 @@
+//! Label selectors in the text form of the Kubernetes API: `app=web,tier in (a,b),!canary`.
+
+use crate::value::Value;
+
+pub fn matches(selector: &str, labels: Value<'_>) -> bool {
+    let mut in_set = false;
+    let ends_requirement = |character| {
+        in_set = (in_set || character == '(') && character != ')';
+        character == ',' && !in_set
+    };
+    selector.split(ends_requirement).map(str::trim).all(|it| it.is_empty() || holds(it, labels))
+}
+
+fn holds(requirement: &str, labels: Value<'_>) -> bool {
+    let label = |key: &str| labels.field(key.trim()).as_str();
+    let is_among = |key: &str, set: &str| {
+        set.trim().trim_matches(['(', ')']).split(',').any(|value| label(key) == Some(value.trim()))
+    };
+    for (operator, wanted) in [(" notin ", false), (" in ", true), ("!=", false), ("==", true), ("=", true)] {
+        if let Some((key, values)) = requirement.split_once(operator) {
+            return is_among(key, values) == wanted;
+        }
+    }
+    match requirement.strip_prefix('!') {
+        Some(key) => label(key).is_none(),
+        None => label(requirement).is_some(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_requirement_must_hold() {
+        let arena = bumpalo::Bump::new();
+        let labels = Value::parse(r#"{"app": "web", "tier": "b"}"#, &arena).unwrap();
+        for selector in
+            ["", "app", "app=web, tier in (a, b),!canary", "zone!=x,app==web", "app notin (db,mq)"]
+        {
+            assert!(matches(selector, labels), "{selector}");
+        }
+        for selector in ["!app", "zone", "app=web,tier=a", "tier notin (a,b)", "zone in (x)"] {
+            assert!(!matches(selector, labels), "{selector}");
+        }
+    }
+}
