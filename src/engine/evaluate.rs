@@ -44,12 +44,10 @@ impl Snapshot {
         rt: &'a Runtime<'a>,
     ) -> Result<Outcome<'a>, Halt> {
         let subject = &*rt.arena().alloc(Subject::new(request, self.named_kind(request)));
-        let slots = match self.index(selection.phase) {
-            Some(index) if !self.ignores(selection.phase, subject, rt)? => {
-                index.candidates(subject.kind.kind, subject.namespace, rt.arena())
-            }
-            _ => &[],
-        };
+        let mut slots = self.slots(selection.phase, subject, rt);
+        if !slots.is_empty() && self.ignores(selection.phase, subject, rt)? {
+            slots = &[];
+        }
         rt.set_registry(self.settings().registry());
         let mut run = Run { rt, subject, timed: selection.timed, results: ArenaVec::new_in(rt.arena()) };
         run.results.reserve(slots.len());

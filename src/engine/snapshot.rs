@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::index::{Index, Slot};
 use super::matching::IndexKey;
-use super::{CompiledException, CompiledPolicy, Gvk, Phase, Request, Rule, Settings};
+use super::{CompiledException, CompiledPolicy, Gvk, Phase, Request, Rule, Settings, Subject};
+use crate::expr::Runtime;
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -76,8 +77,19 @@ impl Snapshot {
         &self.settings
     }
 
-    pub(super) fn index(&self, phase: Phase) -> Option<&Index> {
-        self.indexes.get(&phase)
+    /// The rules that the index offers for a request, before any of them is matched.
+    pub fn candidates<'a>(
+        &'a self,
+        phase: Phase,
+        subject: &Subject<'_>,
+        rt: &Runtime<'a>,
+    ) -> impl Iterator<Item = &'a Rule> + use<'a> {
+        self.slots(phase, subject, rt).iter().filter_map(|&slot| self.entries.get(slot as usize)?.rule())
+    }
+
+    pub(super) fn slots<'a>(&'a self, phase: Phase, subject: &Subject<'_>, rt: &Runtime<'a>) -> &'a [Slot] {
+        let index = self.indexes.get(&phase);
+        index.map_or(&[], |index| index.candidates(subject.kind.kind, subject.namespace, rt.arena()))
     }
 
     /// The kind that policies name for this request: for `deployments/scale`, Deployment.

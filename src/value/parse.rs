@@ -53,12 +53,16 @@ impl Parser {
         read: impl FnOnce(Value<'_>) -> R,
     ) -> Result<R, ParseError> {
         self.input.clear();
+        self.input.reserve(json.len() + simd_json::INPUT_PADDING);
         self.input.extend_from_slice(json);
+        // With padding of our own, simd-json does not copy the input a second time.
+        self.input.extend_from_slice(&[b' '; simd_json::INPUT_PADDING]);
         let mut tape = self.tape.take().map_or(Tape(Vec::new()), Tape::reset);
-        let result = match simd_json::fill_tape(&mut self.input, &mut self.buffers, &mut tape) {
-            Ok(()) => Ok(read(tape::to_value(&tape.0, arena))),
-            Err(_) => parse_leniently(json, arena, read),
-        };
+        let result =
+            match simd_json::fill_tape_padded(&mut self.input, json.len(), &mut self.buffers, &mut tape) {
+                Ok(()) => Ok(read(tape::to_value(&tape.0, arena))),
+                Err(_) => parse_leniently(json, arena, read),
+            };
         self.tape = Some(tape.reset());
         result
     }

@@ -1,0 +1,100 @@
+//! Workloads and the parse floor, for both benchmarks.
+
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
+
+use simd_json::{Buffers, Tape};
+use usher::admission::{Call, Reviewer};
+use usher::engine::{Phase, Settings, Snapshot};
+use usher::expr::{Budget, NoLookup};
+
+/// A set of policies, a review, and what the answer must hold for the measurement to count.
+pub struct Case {
+    pub policies: &'static str,
+    pub review: &'static str,
+    pub phase: Phase,
+    expected: &'static str,
+}
+
+const ALLOWED: &str = r#""allowed":true}"#;
+const DENIED: &str = r#""allowed":false"#;
+
+pub const CASES: [Case; 9] = [
+    Case::validating("pss-classic", "pod-typical", ALLOWED),
+    Case::validating("pss-classic", "pod-update", ALLOWED),
+    Case::validating("pss-classic", "pod-large", ALLOWED),
+    Case::validating("pss-classic", "pod-violating", DENIED),
+    Case::validating("pss-cel", "pod-typical", ALLOWED),
+    Case::validating("pss-cel", "pod-update", ALLOWED),
+    Case::validating("pss-cel", "pod-large", ALLOWED),
+    Case::validating("pss-cel", "pod-violating", DENIED),
+    Case {
+        policies: "mutate",
+        review: "pod-typical-mutating",
+        phase: Phase::Mutate,
+        expected: r#""patch":"#,
+    },
+];
+
+impl Case {
+    const fn validating(policies: &'static str, review: &'static str, expected: &'static str) -> Self {
+        Self { policies, review, phase: Phase::Validate, expected }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{} on {}", self.policies, self.review)
+    }
+
+    /// `NAME.yaml` in the folder that `USHER_WORKLOADS` names, or else the project's own example.
+    pub fn policy_file(&self) -> PathBuf {
+        match (std::env::var_os("USHER_WORKLOADS"), self.policies.strip_prefix("pss-")) {
+            (Some(folder), _) => Path::new(&folder).join(format!("{}.yaml", self.policies)),
+            (None, Some(family)) => in_repository(&format!("examples/pod-security/{family}.yaml")),
+            (None, None) => in_repository(&format!("examples/{}.yaml", self.policies)),
+        }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let set = usher::policy::load([self.policy_file()]);
+        set.and_then(|set| Snapshot::compile(&set, Settings::default()))
+            .unwrap_or_else(|errors| panic!("{errors}"))
+    }
+
+    pub fn body(&self) -> Vec<u8> {
+        std::fs::read(in_repository(&format!("tests/reviews/{}.json", self.review)))
+            .expect("the review's file")
+    }
+
+    /// The whole path from the request's bytes to the response's, as a closure to time.
+    pub fn bytes_to_bytes(&self, snapshot: Snapshot) -> impl FnMut() + use<> {
+        let (body, phase, mut reviewer) = (self.body(), self.phase, Reviewer::default());
+        let mut review = move |check: &dyn Fn(&str)| {
+            let (selection, budget) = (phase.into(), Budget::INLINE);
+            let call =
+                Call { snapshot: &snapshot, selection, lookup: &NoLookup, budget, annotate_patches: false };
+            check(
+                reviewer
+                    .review(black_box(&body), &call, |_, _| {})
+                    .expect("an answer within the inline budget"),
+            );
+        };
+        review(&|response| assert!(response.contains(self.expected), "{}: {response}", self.name()));
+        move || review(&|response| assert!(!black_box(response).is_empty()))
+    }
+
+    /// The baseline: copy the review and fill a reused simd-json tape.
+    pub fn parse_floor(&self) -> impl FnMut() + use<> {
+        let body = self.body();
+        let (mut copy, mut buffers, mut spare) = (body.clone(), Buffers::new(body.len()), Some(Tape::null()));
+        move || {
+            copy.copy_from_slice(black_box(&body));
+            let mut tape = spare.take().expect("the tape of the last round").reset();
+            simd_json::fill_tape(&mut copy, &mut buffers, &mut tape).expect("strict JSON");
+            spare = Some(black_box(tape).reset());
+        }
+    }
+}
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
