@@ -29,6 +29,6 @@ pub struct Error {
 }
 
 fn parser(text: &str) -> granit_parser::Parser<'_, granit_parser::StrInput<'_>> {
-    let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+    let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
     granit_parser::Parser::new_from_str_with_options(text, options)
 }

@@ -147,3 +147,9 @@ fn reads_back_whatever_it_writes() {
         assert_eq!(parse_one(&written).as_ref(), Ok(&json), "{written}");
     }
 }
+
+#[test]
+fn comments_may_stand_anywhere() {
+    let text = "# head\na: # why\n  # more\n  - 1 # one\n# tail\n";
+    assert_eq!(parse_one(text).unwrap(), serde_json::json!({ "a": [1] }));
+}
