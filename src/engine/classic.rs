@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 use super::compiled::key_of;
 use super::conditions::{Conditions, join};
 use super::matching::Matcher;
+use super::mutate::Mutate;
 use super::validate::{Enforcement, Validate};
 use super::variables::images::Extractors;
 use super::variables::{Context, compile_template};
@@ -27,6 +28,7 @@ pub struct ClassicRule {
 
 enum Action {
     Validate(Validate),
+    Mutate(Mutate),
 }
 
 pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledPolicy, Invalid> {
@@ -79,7 +81,7 @@ fn compile_rule(rule: &written::Rule, spec: &Spec) -> Result<Rule, Invalid> {
             let validate = Validate::compile(&rule.name, validation).within("validate")?;
             (Phase::Validate, Action::Validate(validate), enforcement(validation, spec))
         }
-        _ => return Err(unsupported("mutate")),
+        _ => (Phase::Mutate, compile_mutation(rule).within("mutate")?, Enforcement::default()),
     };
     let properties = rule.report_properties.iter().map(|(key, value)| (key.clone(), value.clone()));
     let properties = (!rule.report_properties.is_empty()).then(|| compile_template(&properties.collect()));
@@ -96,6 +98,14 @@ fn compile_rule(rule: &written::Rule, spec: &Spec) -> Result<Rule, Invalid> {
             action,
         }),
     })
+}
+
+fn compile_mutation(rule: &written::Rule) -> Result<Action, Invalid> {
+    match &rule.mutate {
+        Some(mutation) if mutation.targets.is_empty() => Mutate::compile(mutation).map(Action::Mutate),
+        Some(_) => Err(unsupported("targets")),
+        None => Err(Invalid::new("the rule does nothing")),
+    }
 }
 
 fn enforcement(validation: &written::Validation, spec: &Spec) -> Enforcement {
@@ -124,9 +134,9 @@ impl ClassicRule {
         result.exceptions = exception::applying(exceptions, scope)?;
         match &self.action {
             Action::Validate(validate) if !validate.is_waived_by(result.exceptions) => {
-                let verdict = validate.evaluate(scope)?;
+                let verdict = validate.evaluate(scope, result)?;
                 if verdict.is_some_and(|verdict| verdict.status == Status::Fail)
-                    && self.violated_before(validate, matched)?
+                    && self.violated_before(validate, matched, *result)?
                 {
                     return Ok(Some(Verdict::skip(
                         "skipping the rule evaluation as pre-existing violations are allowed",
@@ -134,12 +144,18 @@ impl ClassicRule {
                 }
                 Ok(verdict)
             }
+            Action::Mutate(mutate) if result.exceptions.is_empty() => mutate.evaluate(scope).map(Some),
             _ => exception::skipped(result.exceptions, rt).map(Some),
         }
     }
 
     /// Whether an UPDATE may go ahead because the object broke the rule already.
-    fn violated_before<'a>(&'a self, validate: &'a Validate, matched: &Scope<'a>) -> Eval<'a, bool> {
+    fn violated_before<'a>(
+        &'a self,
+        validate: &'a Validate,
+        matched: &Scope<'a>,
+        mut result: RuleResult<'a>,
+    ) -> Eval<'a, bool> {
         let Scope { rt, subject, policy, rule, .. } = *matched;
         if subject.request.operation != Operation::Update
             || !validate.allows_existing_violations
@@ -148,10 +164,12 @@ impl ClassicRule {
             return Ok(false);
         }
         let prior = Scope::new(rt, subject.prior(rt), policy, rule).with_context(&self.context);
-        let judge = || -> Eval<'a, bool> {
+        let mut judge = || -> Eval<'a, bool> {
             Ok(rule.matcher.miss(prior.subject, rt)?.is_none()
                 && self.preconditions.hold(&prior)?
-                && validate.evaluate(&prior)?.is_some_and(|verdict| verdict.status == Status::Fail))
+                && validate
+                    .evaluate(&prior, &mut result)?
+                    .is_some_and(|verdict| verdict.status == Status::Fail))
         };
         Ok(judge().or_else(|fault| fault.recoverable().map(|_| false))?)
     }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::conditions::Conditions;
 use super::matching::Matcher;
+use super::validate::pod_security::Exclusion;
 use super::{CompiledPolicy, Origin, Rule, Scope, Verdict};
 use crate::expr::{Eval, Runtime};
-use crate::policy::classic::{ExceptedRules, PodSecurityExclusion, PolicyException};
+use crate::policy::classic::{ExceptedRules, PolicyException};
 use crate::policy::{Invalid, Locate, Metadata};
 use crate::text::wildcard;
 use crate::value::{ArenaString, ArenaVec};
@@ -17,7 +18,7 @@ pub struct CompiledException {
     /// `NAMESPACE/NAME`, or `NAME` where it has no namespace.
     pub key: String,
     /// If any, only these controls of a `podSecurity` rule are excepted.
-    pub pod_security: Vec<PodSecurityExclusion>,
+    pub pod_security: Vec<Exclusion>,
     rules: Vec<ExceptedRules>,
     matcher: Matcher,
     conditions: Conditions,
@@ -30,7 +31,7 @@ impl CompiledException {
         Ok(Self {
             metadata: exception.metadata.clone(),
             key: super::compiled::key_of(&exception.metadata),
-            pod_security: spec.pod_security.clone(),
+            pod_security: Exclusion::compile_all(&spec.pod_security).within("podSecurity").within("spec")?,
             rules: spec.exceptions.clone(),
             matcher: Matcher::classic(&spec.match_resources, None),
             conditions: Conditions::compile(spec.conditions.as_ref()).within("conditions").within("spec")?,

@@ -10,7 +10,7 @@ use bumpalo::Bump;
 use elsa::FrozenVec;
 
 use super::{Eval, Fault, Halt, Lookup, LookupError, Query};
-use crate::value::{ArenaString, Document, Value};
+use crate::value::{ArenaString, Document, Object, Value};
 
 /// Fuel between two looks at the clock and the arena's size.
 const CHECK_EVERY: u64 = 4096;
@@ -94,6 +94,8 @@ pub struct Runtime<'a> {
     registry: Cell<Registry<'a>>,
     /// The namespace of the namespaced policy that is running.
     home: Cell<Option<&'a str>>,
+    /// The `$names` of the assertion that is running.
+    bindings: Cell<Object<'a>>,
 }
 
 impl<'a> Runtime<'a> {
@@ -110,6 +112,7 @@ impl<'a> Runtime<'a> {
             reserve,
             registry: Cell::default(),
             home: Cell::default(),
+            bindings: Cell::new(Object::EMPTY),
         }
     }
 
@@ -185,6 +188,14 @@ impl<'a> Runtime<'a> {
 
     pub fn set_registry(&self, registry: Registry<'a>) {
         self.registry.set(registry);
+    }
+
+    pub(super) fn bind(&self, bindings: Object<'a>) {
+        self.bindings.set(bindings);
+    }
+
+    pub(super) fn binding(&self, name: &str) -> Option<Value<'a>> {
+        self.bindings.get().get(name)
     }
 
     /// Keeps later lookups inside a namespace, or with `None` frees them.

@@ -1,17 +1,21 @@
 //! `validate` rules.
 
+pub mod assert;
 mod check;
 mod enforcement;
 pub mod pattern;
+pub mod pod_security;
 
+use assert::Assertion;
 use check::{Check, Judge, Judged};
 pub use enforcement::Enforcement;
+use pod_security::PodSecurity;
 
-use super::{CompiledException, Scope, Verdict};
+use super::{CompiledException, RuleResult, Scope, Verdict};
 use crate::expr::Eval;
 use crate::expr::template::Text;
-use crate::policy::Invalid;
 use crate::policy::classic::Validation;
+use crate::policy::{Invalid, Locate};
 
 pub struct Validate {
     subrule: Subrule,
@@ -23,29 +27,35 @@ pub struct Validate {
 
 enum Subrule {
     Check(Check),
+    PodSecurity(PodSecurity),
+    Assert(Assertion),
+}
+
+impl Subrule {
+    fn compile(written: &Validation) -> Result<Self, Invalid> {
+        if let Some(pod_security) = &written.pod_security {
+            return PodSecurity::compile(pod_security).map(Self::PodSecurity).within("podSecurity");
+        }
+        if let Some(tree) = &written.assert {
+            return Assertion::compile(tree).map(Self::Assert).within("assert");
+        }
+        let Validation { deny, pattern, any_pattern, foreach, .. } = written;
+        Check::compile(deny.as_ref(), pattern.as_ref(), any_pattern.as_deref(), foreach).map(Self::Check)
+    }
 }
 
 impl Validate {
     pub fn compile(rule_name: &str, written: &Validation) -> Result<Self, Invalid> {
-        let lacking = [
-            ("podSecurity", written.pod_security.is_some()),
-            ("assert", written.assert.is_some()),
-            ("cel", written.cel.is_some()),
-            ("manifests", written.manifests.is_some()),
-        ];
+        let lacking = [("cel", written.cel.is_some()), ("manifests", written.manifests.is_some())];
         if let Some((field, _)) = lacking.into_iter().find(|(_, is_used)| *is_used) {
             return Err(super::classic::unsupported(field));
         }
-        let check = Check::compile(
-            written.deny.as_ref(),
-            written.pattern.as_ref(),
-            written.any_pattern.as_deref(),
-            &written.foreach,
-        );
+        let subrule = Subrule::compile(written)?;
+        let word = if matches!(subrule, Subrule::Check(_)) { "validation" } else { "Validation" };
         Ok(Self {
-            subrule: Subrule::Check(check?),
+            subrule,
             message: Text::compile_leniently(&written.message),
-            passed: format!("validation rule '{rule_name}' passed.").into(),
+            passed: format!("{word} rule '{rule_name}' passed.").into(),
             allows_existing_violations: written.allow_existing_violations(),
         })
     }
@@ -53,12 +63,19 @@ impl Validate {
     /// Whether `exceptions`, which all apply, let the request pass without a look at it.
     pub fn is_waived_by(&self, exceptions: &[&CompiledException]) -> bool {
         match self.subrule {
-            Subrule::Check(_) => !exceptions.is_empty(),
+            Subrule::PodSecurity(_) => exceptions.iter().any(|exception| exception.pod_security.is_empty()),
+            _ => !exceptions.is_empty(),
         }
     }
 
-    pub fn evaluate<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, Option<Verdict<'a>>> {
+    pub fn evaluate<'a>(
+        &'a self,
+        scope: &Scope<'a>,
+        result: &mut RuleResult<'a>,
+    ) -> Eval<'a, Option<Verdict<'a>>> {
         match &self.subrule {
+            Subrule::PodSecurity(rule) => rule.evaluate(&self.passed, scope, result),
+            Subrule::Assert(assertion) => assert::check_request(assertion, &self.passed, scope).map(Some),
             Subrule::Check(check) => {
                 Judge { message: &self.message, passed: &self.passed }.check(check, scope, Judged::Resource)
             }

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{SyntaxError, parser};
+use super::{Dialect, SyntaxError, parser};
 
 /// A syntax tree. It displays as `kyverno jp parse` prints it.
 #[derive(Debug)]
@@ -19,6 +19,7 @@ pub(super) enum Kind {
     Identity,
     Current,
     Field(String),
+    Binding(String),
     Literal(Json),
     Subexpression(Ast, Ast),
     Index(Ast, i64),
@@ -76,14 +77,16 @@ pub(super) enum Comparator {
 impl Ast {
     /// Checks the syntax alone: functions are not looked up.
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
-        parser::parse(text)
+        parser::parse(text, Dialect::Kyverno)
     }
 }
 
 impl Kind {
     pub(super) fn children(&self) -> Vec<&Ast> {
         match self {
-            Self::Identity | Self::Current | Self::Field(_) | Self::Literal(_) => Vec::new(),
+            Self::Identity | Self::Current | Self::Field(_) | Self::Binding(_) | Self::Literal(_) => {
+                Vec::new()
+            }
             Self::Index(only, _) | Self::Not(only) | Self::Reference(only) => vec![only],
             Self::Subexpression(left, right)
             | Self::Projection { source: left, body: right, .. }

@@ -22,6 +22,7 @@ pub(super) fn compile(ast: &Ast, length: usize) -> Compiled<Expression> {
     Ok(Expression {
         node,
         roots: Roots { names: names.into_iter().map(Box::from).collect(), whole },
+        bindings: compiler.bindings,
         can_multiply: compiler.multiselects > 1,
         cost: length + compiler.regexes * REGEX_FUEL,
     })
@@ -60,6 +61,7 @@ fn read_roots<'t>(ast: &'t Ast, names: &mut BTreeSet<&'t str>) -> bool {
 struct Compiler {
     multiselects: usize,
     regexes: usize,
+    bindings: Vec<Box<str>>,
 }
 
 impl Compiler {
@@ -67,6 +69,10 @@ impl Compiler {
         match &*ast.kind {
             Kind::Identity | Kind::Current => Ok(Node::Path(Vec::new())),
             Kind::Field(name) => Ok(Node::Path(vec![Step::Key(name.as_str().into())])),
+            Kind::Binding(name) => {
+                self.bindings.push(name.as_str().into());
+                Ok(Node::Binding(name.as_str().into()))
+            }
             Kind::Literal(json) => Ok(Node::Literal(Document::from_json(json))),
             Kind::Subexpression(left, right) => {
                 self.node(right).and_then(|right| self.path(left, right.into_steps()))

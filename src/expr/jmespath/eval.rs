@@ -15,6 +15,9 @@ impl Node {
     pub(super) fn eval<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
         match self {
             Self::Literal(document) => Ok(document.value()),
+            Self::Binding(name) => {
+                rt.binding(name).ok_or_else(|| rt.error(format_args!("variable not defined: ${name}")))
+            }
             Self::Path(steps) => follow(steps, current, rt),
             Self::Projection(projection) => projection.eval(current, rt),
             Self::Pipe(pair) => pair[1].or_null(pair[0].or_null(current, rt)?, rt),

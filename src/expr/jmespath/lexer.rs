@@ -2,8 +2,8 @@
 
 use serde_json::Value as Json;
 
-use super::SyntaxError;
 use super::ast::Comparator;
+use super::{Dialect, SyntaxError};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token {
@@ -11,6 +11,8 @@ pub(super) enum Token {
     QuotedName(String),
     Literal(Json),
     Number(i64),
+    /// `$name`, without the `$`.
+    Binding(String),
     Compare(Comparator),
     /// Any other operator or bracket, as written.
     Symbol(&'static str),
@@ -34,6 +36,7 @@ impl Token {
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Name(name) | Self::QuotedName(name) => format!("the name {name:?}"),
+            Self::Binding(name) => format!("the variable ${name}"),
             Self::Literal(_) => "a literal".into(),
             Self::Number(number) => format!("the number {number}"),
             Self::Compare(_) => "a comparison".into(),
@@ -44,17 +47,30 @@ impl Token {
 }
 
 /// The tokens with their offsets.
-pub(super) fn tokenize(text: &str) -> Result<Vec<(usize, Token)>, SyntaxError> {
+pub(super) fn tokenize(text: &str, dialect: Dialect) -> Result<Vec<(usize, Token)>, SyntaxError> {
     let mut tokens = Vec::new();
     let mut rest = text;
     loop {
         rest = rest.trim_start_matches([' ', '\t', '\n', '\r']);
         let offset = text.len() - rest.len();
         let Some(first) = rest.chars().next() else { return Ok(tokens) };
-        let (token, after) = token(first, rest).map_err(|message| SyntaxError::new(offset, message))?;
+        let extra = (dialect == Dialect::Community).then(|| community_token(rest)).flatten();
+        let token = extra.map_or_else(|| token(first, rest), Ok);
+        let (token, after) = token.map_err(|message| SyntaxError::new(offset, message))?;
         tokens.push((offset, token));
         rest = after;
     }
+}
+
+fn community_token(text: &str) -> Option<(Token, &str)> {
+    if text.starts_with('$') {
+        let (name, rest) = split_run(text, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        return Some((Token::Binding(name.trim_start_matches('$').into()), rest));
+    }
+    let (symbol, rest) =
+        ["+", "-", "/", "%"].into_iter().find_map(|sign| Some((sign, text.strip_prefix(sign)?)))?;
+    let is_number = symbol == "-" && rest.starts_with(|next: char| next.is_ascii_digit());
+    (!is_number).then_some((Token::Symbol(symbol), rest))
 }
 
 fn token(first: char, text: &str) -> Result<(Token, &str), String> {

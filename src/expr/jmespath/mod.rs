@@ -3,6 +3,7 @@
 //! Text is parsed into an [`Ast`], which is compiled once into the nodes that run.
 
 mod ast;
+mod community;
 mod compile;
 mod eval;
 mod functions;
@@ -15,6 +16,7 @@ use super::{Eval, Runtime};
 use crate::value::{ArenaVec, Object, Value};
 
 pub use ast::Ast;
+use community::Dialect;
 pub use functions::Function;
 
 /// The root object of a policy's expressions, whose members load when they are first named.
@@ -43,6 +45,8 @@ impl SyntaxError {
 pub struct Expression {
     node: node::Node,
     roots: compile::Roots,
+    /// The `$names` that it reads.
+    bindings: Vec<Box<str>>,
     /// Whether the result can hold one value so many times that it is far larger than its memory.
     can_multiply: bool,
     /// What compiling cost, in fuel.

@@ -9,6 +9,7 @@ use crate::value::Document;
 #[derive(Debug)]
 pub(super) enum Node {
     Literal(Document),
+    Binding(Box<str>),
     /// Dots and indexes, applied in order. With no steps it is `@`.
     Path(Vec<Step>),
     Projection(Box<Projection>),

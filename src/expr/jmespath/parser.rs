@@ -1,9 +1,9 @@
 //! A Pratt parser, with the binding powers of JMESPath's reference implementations.
 
-use super::SyntaxError;
 use super::ast::{Ast, Kind, Slice, Spread};
 use super::lexer::Token::{self, Symbol};
 use super::lexer::tokenize;
+use super::{Dialect, SyntaxError};
 
 /// Bounds the recursion of everything that walks the tree, parsing included.
 const MAX_DEPTH: usize = 128;
@@ -13,6 +13,8 @@ const PIPE: u8 = 1;
 const OR: u8 = 2;
 const AND: u8 = 3;
 const COMPARE: u8 = 5;
+const SUM: u8 = 6;
+const PRODUCT: u8 = 7;
 const FLATTEN: u8 = 9;
 const STAR: u8 = 20;
 const FILTER: u8 = 21;
@@ -22,11 +24,12 @@ const BRACKET: u8 = 55;
 
 type Parsed<T = Ast> = Result<T, SyntaxError>;
 
-pub(super) fn parse(text: &str) -> Parsed {
+pub(super) fn parse(text: &str, dialect: Dialect) -> Parsed {
     if text.len() > MAX_BYTES {
         return Err(SyntaxError::new(MAX_BYTES, "the expression is longer than 1 MiB"));
     }
-    let mut parser = Parser { tokens: tokenize(text)?.into_iter(), end: text.len(), depth: 0 };
+    let mut parser =
+        Parser { tokens: tokenize(text, dialect)?.into_iter(), end: text.len(), depth: 0, dialect };
     let ast = parser.expression(0)?;
     match parser.peek(0) {
         Token::End => Ok(ast),
@@ -34,8 +37,10 @@ pub(super) fn parse(text: &str) -> Parsed {
     }
 }
 
-fn binding_power(token: &Token) -> u8 {
+fn binding_power(token: &Token, dialect: Dialect) -> u8 {
     match token {
+        Symbol("+" | "-") => SUM,
+        Symbol("*" | "/" | "%") if dialect == Dialect::Community => PRODUCT,
         Symbol("|") => PIPE,
         Symbol("||") => OR,
         Symbol("&&") => AND,
@@ -68,6 +73,7 @@ struct Parser {
     tokens: std::vec::IntoIter<(usize, Token)>,
     end: usize,
     depth: usize,
+    dialect: Dialect,
 }
 
 impl Parser {
@@ -77,7 +83,7 @@ impl Parser {
             return Err(too_deep(self.offset()));
         }
         let mut left = self.prefix()?;
-        while binding_power(self.peek(0)) > power {
+        while binding_power(self.peek(0), self.dialect) > power {
             left = self.infix(left)?;
         }
         self.depth -= 1;
@@ -91,9 +97,10 @@ impl Parser {
         }
         let kind = match self.next() {
             Token::Name(name) if self.eat("(") => {
-                self.arguments().map(|arguments| Kind::Call(name, arguments))
+                self.arguments().map(|arguments| Kind::Call(self.dialect.function_name(name), arguments))
             }
             Token::Name(name) | Token::QuotedName(name) => Ok(Kind::Field(name)),
+            Token::Binding(name) => Ok(Kind::Binding(name)),
             Token::Literal(json) => Ok(Kind::Literal(json)),
             Symbol("@") => Ok(Kind::Current),
             Symbol("*") => self.projection(node(offset, Kind::Identity)?, Spread::Values, STAR),
@@ -129,12 +136,21 @@ impl Parser {
             Symbol("||") => self.expression(OR).map(|right| Kind::Or(left, right)),
             Symbol("&&") => self.expression(AND).map(|right| Kind::And(left, right)),
             Token::Compare(how) => self.expression(COMPARE).map(|right| Kind::Compare(how, left, right)),
+            Symbol("+") => self.arithmetic("add", left, SUM),
+            Symbol("-") => self.arithmetic("subtract", left, SUM),
+            Symbol("*") => self.arithmetic("multiply", left, PRODUCT),
+            Symbol("/") => self.arithmetic("divide", left, PRODUCT),
+            Symbol("%") => self.arithmetic("modulo", left, PRODUCT),
             Symbol("[]") => self.projection(left, Spread::Flatten, FLATTEN),
             Symbol("[?") => self.filter(left),
             Symbol("[") => self.bracket(left),
             other => Err(unexpected(offset, "an operator", &other)),
         };
         node(offset, kind?)
+    }
+
+    fn arithmetic(&mut self, function: &str, left: Ast, power: u8) -> Parsed<Kind> {
+        Ok(Kind::Call(function.into(), vec![left, self.expression(power)?]))
     }
 
     fn bracket(&mut self, source: Ast) -> Parsed<Kind> {

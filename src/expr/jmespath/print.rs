@@ -30,7 +30,7 @@ impl Printed {
         let (kind, value) = match &*ast.kind {
             Kind::Identity => ("Identity", None),
             Kind::Current => ("CurrentNode", None),
-            Kind::Field(name) => ("Field", Some(Quoted(name).to_string())),
+            Kind::Field(name) | Kind::Binding(name) => ("Field", Some(Quoted(name).to_string())),
             Kind::Literal(json) => ("Literal", (!json.is_null()).then(|| go_syntax(json))),
             Kind::Subexpression(..) => ("Subexpression", None),
             Kind::Index(_, index) => {

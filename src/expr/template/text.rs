@@ -88,6 +88,16 @@ impl Text {
         }
     }
 
+    /// Each run of plain text and each variable, as a text of its own.
+    pub fn into_parts(self) -> impl Iterator<Item = Self> {
+        self.parts.into_iter().map(|part| Self { parts: [part].into() })
+    }
+
+    /// Whether this is one variable, whose text the policy's author decides.
+    pub fn is_authored(&self, source: &dyn Source<'_>) -> bool {
+        matches!(&*self.parts, [only] if only.may_expand(source))
+    }
+
     /// A string that is one variable and nothing else takes that variable's type.
     #[inline]
     pub fn value<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a> {

@@ -14,6 +14,7 @@ use std::ops::Range;
 pub use encoding::text_of;
 pub use locate::{Location, Step, locate};
 pub use read::{Document, documents, parse, parse_one};
+pub use scalar::{plain_scalars, plain_value};
 pub use write::{to_string, write_entry, write_key};
 
 /// Why a text is not YAML that Kubernetes would accept.

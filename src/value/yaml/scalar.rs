@@ -2,7 +2,30 @@
 
 use std::borrow::Cow;
 
+use granit_parser::{Event, ScalarStyle};
 use serde_json::Value as Json;
+
+use crate::value::Value;
+
+/// The value of `text` if it were an unquoted scalar, whatever syntax it holds.
+pub fn plain_value(text: &str) -> Value<'_> {
+    let plain = Plain::of(text);
+    match (plain != Plain::Text).then(|| plain.into_json(text.into())).flatten() {
+        Some(Json::Null) => Value::Null,
+        Some(Json::Bool(flag)) => Value::Bool(flag),
+        Some(number) => number.as_i64().map_or(Value::Float(number.as_f64().unwrap_or_default()), Value::Int),
+        None => Value::String(text),
+    }
+}
+
+/// The text of each scalar in `yaml` that has neither quotes nor a tag.
+pub fn plain_scalars(yaml: &str) -> Vec<String> {
+    let plain = |(event, _)| match event {
+        Event::Scalar(text, ScalarStyle::Plain, _, None) => Some(Cow::into_owned(text)),
+        _ => None,
+    };
+    super::parser(yaml).map_while(Result::ok).filter_map(plain).collect()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Plain {

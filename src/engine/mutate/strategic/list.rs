@@ -1,0 +1,163 @@
+//! A list that patch elements are merged into, one after another.
+
+use std::cmp::Reverse;
+
+use super::merge::merge;
+use super::scalar_text;
+use crate::engine::mutate::index::Index;
+use crate::engine::schema::{ListKey, Shape};
+use crate::expr::{Eval, Runtime};
+use crate::value::{ArenaVec, Value};
+
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    /// `None` once deleted.
+    value: Option<Value<'a>>,
+    /// When it last went to the front, or 0.
+    moved: usize,
+}
+
+/// New elements go to the front, and as in kustomize so do those that a patch names.
+pub(super) struct MergedList<'r, 'a> {
+    original: &'a [Value<'a>],
+    entries: ArenaVec<'a, Entry<'a>>,
+    index: Index<'a>,
+    /// What elements are indexed by: a field, or in a set their own value.
+    primary: Option<&'r str>,
+    secondary: &'r [ListKey],
+    /// Whether existing elements keep their places.
+    stable: bool,
+    clock: usize,
+    element: Shape<'r>,
+    rt: &'r Runtime<'a>,
+}
+
+impl<'r, 'a> MergedList<'r, 'a> {
+    pub(super) fn new(
+        original: &'a [Value<'a>],
+        spare: usize,
+        shape: Shape<'r>,
+        rt: &'r Runtime<'a>,
+    ) -> Eval<'a, Self> {
+        let (primary, secondary) = match shape.strategic_keys() {
+            Some([primary, secondary @ ..]) => (Some(&*primary.name), secondary),
+            Some([]) => (None, &[][..]),
+            None => (Some("name"), &[][..]),
+        };
+        let capacity = original.len() + spare;
+        rt.spend(capacity)?;
+        let mut list = Self {
+            original,
+            entries: ArenaVec::with_capacity_in(capacity, rt.arena()),
+            index: Index::with_capacity(capacity, rt.arena()),
+            primary,
+            secondary,
+            stable: shape.strategic_keys().is_none(),
+            clock: 0,
+            element: shape.element(),
+            rt,
+        };
+        original.iter().for_each(|item| list.push(*item, 0));
+        Ok(list)
+    }
+
+    fn push(&mut self, value: Value<'a>, moved: usize) {
+        self.note_keys(value);
+        self.index.push(self.key(value));
+        self.entries.push(Entry { value: Some(value), moved });
+    }
+
+    /// kustomize stops moving elements once a second key is in use.
+    fn note_keys(&mut self, element: Value<'a>) {
+        self.stable |= self.secondary.iter().any(|key| element.get(&key.name).is_some());
+    }
+
+    fn key(&self, element: Value<'a>) -> Value<'a> {
+        self.primary.map_or(element, |name| element.field(name))
+    }
+
+    /// Merges `patch` into every element that it names, or else adds it.
+    pub(super) fn merge(&mut self, patch: Value<'a>) -> Eval<'a, ()> {
+        self.note_keys(patch);
+        let mut found = false;
+        let mut cursor = self.last_candidate(patch);
+        while let Some(position) = cursor {
+            self.rt.spend(1)?;
+            cursor = self.candidate_before(position, patch);
+            let Some(old) = self.value(position).filter(|old| self.names(patch, *old)) else { continue };
+            let value = merge(old, patch, self.element, self.rt)?;
+            self.clock += 1;
+            if let Some(entry) = self.entries.get_mut(position) {
+                *entry = Entry { value, moved: self.clock };
+            }
+            found = true;
+        }
+        if !found && let Some(new) = merge(Value::Null, patch, self.element, self.rt)? {
+            self.clock += 1;
+            self.push(new, self.clock);
+        }
+        Ok(())
+    }
+
+    /// The elements whose primary key is `key`, as they are now.
+    pub(super) fn with_key(&self, key: Value<'a>) -> Eval<'a, &'a [Value<'a>]> {
+        let mut found = ArenaVec::new_in(self.rt.arena());
+        for position in self.index.candidates(key) {
+            self.rt.spend(1)?;
+            found.extend(self.value(position).filter(|value| self.equal(self.key(*value), key)));
+        }
+        Ok(found.into_bump_slice())
+    }
+
+    fn value(&self, position: usize) -> Option<Value<'a>> {
+        self.entries.get(position)?.value
+    }
+
+    fn last_candidate(&self, patch: Value<'a>) -> Option<usize> {
+        let key = self.key(patch);
+        if key.is_null() { self.entries.len().checked_sub(1) } else { self.index.last(key) }
+    }
+
+    fn candidate_before(&self, position: usize, patch: Value<'a>) -> Option<usize> {
+        if self.key(patch).is_null() { position.checked_sub(1) } else { self.index.before(position) }
+    }
+
+    /// A secondary key counts where both have it. Without the primary key, which is how anchors leave an
+    /// element of `volumeMounts` or `ports`, the name decides.
+    fn names(&self, patch: Value<'a>, element: Value<'a>) -> bool {
+        let key = self.key(patch);
+        if key.is_null() {
+            return patch.get("name").is_some_and(|name| name == element.field("name"));
+        }
+        self.equal(key, self.key(element))
+            && self.secondary.iter().all(|key| {
+                let both = patch.get(&key.name).zip(element.get(&key.name));
+                both.is_none_or(|(wanted, found)| self.equal(wanted, found))
+            })
+    }
+
+    fn equal(&self, left: Value<'a>, right: Value<'a>) -> bool {
+        match (left, right) {
+            (Value::String(_), Value::Int(_)) | (Value::Int(_), Value::String(_)) => {
+                scalar_text(left, self.rt) == scalar_text(right, self.rt)
+            }
+            _ => left == right,
+        }
+    }
+
+    pub(super) fn finish(self) -> Value<'a> {
+        let fixed = if self.stable { self.original.len() } else { 0 };
+        let mut order = ArenaVec::with_capacity_in(self.entries.len(), self.rt.arena());
+        order.extend(self.entries.iter().enumerate().filter_map(|(position, entry)| {
+            Some((Reverse(if position < fixed { 0 } else { entry.moved }), position, entry.value?))
+        }));
+        order.sort_unstable_by_key(|&(moved, position, _)| (moved, position));
+        let values = order.iter().map(|entry| entry.2);
+        if order.len() == self.original.len()
+            && values.clone().zip(self.original).all(|(new, old)| new.same(*old))
+        {
+            return Value::Array(self.original);
+        }
+        Value::Array(self.rt.arena().alloc_slice_fill_iter(values))
+    }
+}
