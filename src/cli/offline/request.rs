@@ -6,6 +6,7 @@ use super::Resource;
 use super::values::{Given, Subresource};
 use crate::engine::variables::overlay;
 use crate::engine::{Origin, Request, RequestError};
+use crate::policy::Operation;
 use crate::sources::offline::resource_of;
 use crate::value::{Object, Value};
 
@@ -63,17 +64,17 @@ impl<'a> Envelope<'a> {
         whole: bool,
     ) -> Result<Request<'a>, RequestError> {
         let arena = self.arena;
-        let operation =
-            Some(given.request.field("operation").text()).filter(|it| !it.is_empty()).unwrap_or("CREATE");
+        let operation = Operation::parse(given.request.field("operation").text()).unwrap_or(Operation::Create);
+        let basic = self.basic.with("operation", operation.as_str().into(), arena);
         let basic = match operation {
-            "UPDATE" => self.basic.with("object", object, arena).with("oldObject", object, arena),
-            "DELETE" => self.basic.with("object", Value::Null, arena).with("oldObject", object, arena),
-            _ => self.basic.with("object", object, arena),
+            Operation::Update => basic.with("object", object, arena).with("oldObject", object, arena),
+            Operation::Delete => basic.with("object", Value::Null, arena).with("oldObject", object, arena),
+            _ => basic.with("object", object, arena),
         };
-        let changes =
-            given.request.as_object().unwrap_or(Object::EMPTY).with("operation", operation.into(), arena);
-        let basic = overlay(basic.into(), changes.into(), arena);
-        let mut request = Request::new(overlay(self.rest, basic, arena), Origin::Offline)?;
+        // Values may set the variable `request.operation` to anything, such as "".
+        let basic = overlay(basic.into(), given.request.as_object().unwrap_or(Object::EMPTY).into(), arena);
+        let valid = Value::object(&[("operation", operation.as_str().into())], arena);
+        let mut request = Request::new(overlay(overlay(self.rest, basic, arena), valid, arena), Origin::Offline)?;
         // A value for `request.namespace` changes the variable; the resource is matched where it is.
         request.namespace = self.basic.get("namespace").unwrap_or_default().text();
         request.overrides = Some(given);
