@@ -4,6 +4,7 @@ mod apply;
 mod completion;
 mod exit;
 mod go_flags;
+mod jp;
 mod offline;
 mod progress;
 mod remote;
@@ -34,6 +35,8 @@ enum Command {
     Test(Box<test::Args>),
     /// Print a shell's completion script
     Completion(completion::Args),
+    /// Try out JMESPath expressions
+    Jp(jp::Args),
     /// Print the version
     Version,
 }
@@ -44,6 +47,7 @@ impl Command {
             Self::Apply(args) => apply::run(*args),
             Self::Test(args) => test::run(*args),
             Self::Completion(args) => completion::run(args),
+            Self::Jp(args) => jp::run(args),
             Self::Version => version::run(),
         }
     }

@@ -7,4 +7,7 @@ pub mod support;
 mod cli_apply;
 mod cli_test;
 mod harness;
+mod jmespath;
+mod jmespath_cli;
+mod pod_security_examples;
 mod reported;
