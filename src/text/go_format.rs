@@ -23,10 +23,6 @@ pub struct JsonNumber(pub f64);
 #[derive(Clone, Copy, Debug)]
 pub struct Quoted<'a>(pub &'a str);
 
-/// A string as `encoding/json` writes it, which also escapes `<`, `>` and `&`.
-#[derive(Clone, Copy, Debug)]
-pub struct JsonString<'a>(pub &'a str);
-
 impl Display for General {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.0 == 0.0 || (1e-4..1e6).contains(&self.0.abs()) {
@@ -89,27 +85,9 @@ impl Display for Quoted<'_> {
         f.write_char('"')?;
         for c in self.0.chars() {
             match c {
-                '\x07' => f.write_str("\\a"),
-                '\x0b' => f.write_str("\\v"),
                 _ if let Some(escape) = short_escape(c) => f.write_str(escape),
                 _ if c.is_ascii_control() => write!(f, "\\x{:02x}", u32::from(c)),
                 _ if is_invisible(c) => write!(f, "\\u{:04x}", u32::from(c)),
-                _ => f.write_char(c),
-            }?;
-        }
-        f.write_char('"')
-    }
-}
-
-impl Display for JsonString<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_char('"')?;
-        for c in self.0.chars() {
-            match c {
-                _ if let Some(escape) = short_escape(c) => f.write_str(escape),
-                '\0'..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
-                    write!(f, "\\u{:04x}", u32::from(c))
-                }
                 _ => f.write_char(c),
             }?;
         }
@@ -124,6 +102,8 @@ fn short_escape(c: char) -> Option<&'static str> {
         '\n' => "\\n",
         '\r' => "\\r",
         '\t' => "\\t",
+        '\x07' => "\\a",
+        '\x0b' => "\\v",
         '\x08' => "\\b",
         '\x0c' => "\\f",
         _ => return None,
@@ -161,6 +141,5 @@ mod tests {
     fn strings() {
         let text = "é\"<\n\x01\u{a0}";
         assert_eq!(Quoted(text).to_string(), r#""é\"<\n\x01\u00a0""#);
-        assert_eq!(JsonString("é<\n\x01").to_string(), r#""é\u003c\n\u0001""#);
     }
 }

@@ -24,8 +24,8 @@ fn answer_within(budget: Budget, expression: &str, data: &Json) -> Answer {
     match expression.search(Value::from_json(data, rt.arena()), &rt) {
         Ok(value) => Answer::Value(Document::copy_of(value)),
         Err(Fault::NotFound(_)) => Answer::NotFound,
-        Err(Fault::Error(_)) => Answer::Error,
         Err(Fault::Halt(halt)) => Answer::Halt(halt),
+        Err(_) => Answer::Error,
     }
 }
 
@@ -37,8 +37,8 @@ fn value(json: &Json) -> Answer {
     Answer::Value(Document::from_json(json))
 }
 
-/// Cases of the compliance suite that Kyverno 1.17.1 answers otherwise, as usher does.
-const DIALECT: &[&str] = &[];
+/// Cases of the compliance suite that are errors in Kyverno 1.17.1, and so in usher.
+const DIALECT: &[&str] = &[r"'\\'", "sum(`[]`)"];
 
 #[test]
 fn passes_the_compliance_suite() {
@@ -62,7 +62,8 @@ fn passes_the_compliance_suite() {
     }
     different.sort();
     assert_eq!(different, DIALECT);
-    assert_eq!((passed, missing_keys), (0, 0));
+    // Kyverno reports the same 18 keys as missing where the standard has null.
+    assert_eq!((passed, missing_keys), (872, 18));
 }
 
 #[test]
@@ -93,7 +94,7 @@ fn random_strings_match_their_pattern_and_differ() {
 }
 
 #[test]
-fn the_present_is_the_clock_s() {
+fn the_present_comes_from_the_clock() {
     let start = jiff::Timestamp::now() - jiff::SignedDuration::from_secs(2);
     let check = "[time_between(time_now(), @, time_add(@, '1h')), time_after(time_now_utc(), @), \
                  time_after(time_add(@, time_since('', @, '')), @)]";
