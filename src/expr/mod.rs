@@ -1,5 +1,6 @@
 //! Expression languages, and what they all need to run: an arena, a budget and a way to look things up.
 
+pub mod cel;
 mod fault;
 pub mod jmespath;
 mod lookup;

@@ -1,0 +1,48 @@
+//! Constant folding: whatever depends on constants alone is evaluated once, here.
+
+use crate::expr::cel::constant::Constant;
+use crate::expr::cel::eval::Scope;
+use crate::expr::cel::library::Body;
+use crate::expr::cel::node::{Key, Node};
+use crate::expr::cel::{Activation, Environment};
+use crate::expr::{Budget, NoLookup, Runtime, Scratch};
+
+/// Small, since an expression may hold thousands of constants.
+const BUDGET: Budget = Budget { fuel: 2_000, memory: 128 << 10, deadline: None };
+
+/// A node that fails is left as it is: the failure may never be reached, or be absorbed.
+pub fn fold(node: Node) -> Node {
+    if !has_constant_operands(&node) {
+        return node;
+    }
+    evaluate(&node).map_or(node, Node::Constant)
+}
+
+fn evaluate(node: &Node) -> Option<Constant> {
+    let (scratch, environment) = (Scratch::default(), Environment::default());
+    let runtime = Runtime::new(&scratch, &NoLookup, BUDGET);
+    let activation = Activation::new(&environment, &[], &runtime);
+    Constant::copy_of(node.value(&Scope::outermost(&activation)).ok()?, &runtime)
+}
+
+fn has_constant_operands(node: &Node) -> bool {
+    let constant = |node: &Node| node.as_constant().is_some();
+    match node {
+        Node::Not(operand) => constant(operand),
+        Node::And(terms) | Node::Or(terms) => terms.iter().all(constant),
+        Node::Conditional(parts) => parts.iter().all(constant),
+        Node::Relation(_, operands) => operands.iter().all(constant),
+        Node::List(items) => items.iter().all(|item| constant(&item.value)),
+        Node::Map(entries) => entries.iter().all(|(key, item)| constant(key) && constant(&item.value)),
+        Node::Path(path) => {
+            constant(&path.base)
+                && path.steps.iter().all(|step| !matches!(&step.key, Key::Computed(key) if !constant(key)))
+        }
+        Node::Call(call) => {
+            let is_pure =
+                call.overloads.iter().all(|overload| matches!(overload.body, Body::Quick(_) | Body::Pure(_)));
+            is_pure && call.arguments.iter().all(constant)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,57 @@
+//! What a name refers to: a macro's variable, a root, one of `variables`, or a type.
+
+use super::{Checker, Typed};
+use crate::expr::cel::constant::Constant;
+use crate::expr::cel::environment::Global;
+use crate::expr::cel::node::Node;
+use crate::expr::cel::syntax::Expr;
+use crate::expr::cel::{CompileError, Kind, Val, library};
+
+impl Checker<'_> {
+    /// `name` may contain dots. A leading dot passes over the variables of macros.
+    pub(super) fn resolve(&mut self, name: &str) -> Option<Typed> {
+        let first = name.split('.').next().unwrap_or_default();
+        if let Some((distance, (_, of))) =
+            self.locals.iter().rev().enumerate().find(|(_, local)| local.0 == first)
+        {
+            return (first == name).then(|| Typed { node: Node::Local(distance), of: of.clone() });
+        }
+        let name = name.strip_prefix('.').unwrap_or(name);
+        self.global(name).or_else(|| Some(Typed::constant(Constant::Scalar(Val::Type(Kind::named(name)?)))))
+    }
+
+    fn global(&mut self, name: &str) -> Option<Typed> {
+        let (index, global) =
+            self.environment.globals.iter().enumerate().rfind(|(_, global)| global.name() == name)?;
+        Some(match global {
+            Global::Root { declared, .. } => Typed { node: Node::Global(index), of: declared.clone() },
+            Global::Variable { program, .. } => {
+                self.deepest = self.deepest.max(self.depth + program.depth);
+                let node = program.node.as_constant().cloned().map_or(Node::Global(index), Node::Constant);
+                Typed { node, of: program.result.clone() }
+            }
+        })
+    }
+
+    pub(super) fn undeclared(&self, expr: &Expr, name: &str) -> CompileError {
+        let locals = self.locals.iter().map(|local| local.0.as_str());
+        let globals = self.environment.globals.iter().map(Global::name);
+        self.unknown(expr, name, locals.chain(globals).collect())
+    }
+
+    pub(super) fn undeclared_function(&self, expr: &Expr, name: &str) -> CompileError {
+        let declared = library::declarations().iter().chain(&self.environment.functions);
+        self.unknown(expr, name, declared.map(|function| function.signature.name).collect())
+    }
+
+    fn unknown(&self, expr: &Expr, name: &str, known: Vec<&str>) -> CompileError {
+        let distance =
+            |candidate: &&str| strsim::osa_distance(&name.to_lowercase(), &candidate.to_lowercase());
+        let nearest = known
+            .into_iter()
+            .min_by_key(distance)
+            .filter(|nearest| distance(nearest) <= 2.min(name.len() / 3));
+        let hint = nearest.map(|nearest| format!(" (did you mean '{nearest}'?)")).unwrap_or_default();
+        self.refuse(expr, format!("undeclared reference to '{name}'{hint}"))
+    }
+}

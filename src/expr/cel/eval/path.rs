@@ -1,0 +1,135 @@
+//! Walking selections and indexings. As in Kubernetes, a null or a scalar merely lacks every field.
+
+use super::{Scope, no_such_overload};
+use crate::expr::cel::node::{Key, Node, Path};
+use crate::expr::cel::{List, Val};
+use crate::expr::{Eval, Fault, Runtime};
+
+/// Where a path ends: an optional that is not yet built.
+enum Reached<'a> {
+    /// No step was optional.
+    Plain(Val<'a>),
+    Present(Val<'a>),
+    Absent,
+}
+
+impl Path {
+    #[inline(never)]
+    pub(super) fn value<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
+        Ok(match self.walk(scope)? {
+            Reached::Plain(value) => value,
+            Reached::Present(value) => Val::optional(Some(value), scope.runtime()),
+            Reached::Absent => Val::Optional(None),
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn has_value<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
+        match self.walk(scope)? {
+            Reached::Plain(Val::Optional(inner)) => Ok(inner.is_some()),
+            Reached::Plain(_) => Err(no_such_overload()),
+            Reached::Present(_) => Ok(true),
+            Reached::Absent => Ok(false),
+        }
+    }
+
+    /// What is no optional stands for itself, which published policies rely on.
+    #[inline(never)]
+    pub(super) fn or_value<'a>(&'a self, default: &'a Node, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
+        match self.walk(scope)? {
+            Reached::Absent | Reached::Plain(Val::Optional(None)) => default.value(scope),
+            Reached::Plain(Val::Optional(Some(value))) => Ok(*value),
+            Reached::Plain(value) | Reached::Present(value) => Ok(value),
+        }
+    }
+
+    pub(super) fn or_optional<'a>(&'a self, other: &'a Node, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
+        match self.value(scope)? {
+            Val::Optional(None) => other.value(scope),
+            value => Ok(value),
+        }
+    }
+
+    #[inline(always)]
+    fn walk<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Reached<'a>> {
+        let mut current = self.base.value(scope)?;
+        let mut optional = false;
+        for step in &self.steps {
+            optional |= step.optional;
+            current = match (current, &step.key) {
+                (Val::Object(object), Key::Field(name)) => match object.get(name) {
+                    Some(member) => member.into(),
+                    None if optional => return Ok(Reached::Absent),
+                    None => return Err(missing(current, Val::String(name), scope.runtime())),
+                },
+                (_, key) => {
+                    optional |= matches!(current, Val::Optional(_));
+                    let Some(found) = look_up(current, key, optional, scope)? else {
+                        return Ok(Reached::Absent);
+                    };
+                    found
+                }
+            };
+        }
+        Ok(if optional { Reached::Present(current) } else { Reached::Plain(current) })
+    }
+}
+
+/// Any step but the usual one. `None` only if the step is `optional`.
+#[inline(never)]
+fn look_up<'a>(
+    container: Val<'a>,
+    key: &'a Key,
+    optional: bool,
+    scope: &Scope<'a, '_>,
+) -> Eval<'a, Option<Val<'a>>> {
+    let container = match container {
+        Val::Optional(None) => return Ok(None),
+        Val::Optional(Some(inner)) => *inner,
+        plain => plain,
+    };
+    let runtime = scope.runtime();
+    let key = match key {
+        Key::Field(name) => Val::String(name),
+        Key::Computed(node) => node.value(scope)?,
+    };
+    let found = match (container.as_list(), container.as_map()) {
+        (Some(list), _) => element(list, key, runtime)?,
+        (_, Some(map)) => {
+            runtime.spend(container.weight())?;
+            map.get(key)
+        }
+        _ => None,
+    };
+    if found.is_none() && !optional { Err(missing(container, key, runtime)) } else { Ok(found) }
+}
+
+fn element<'a>(list: List<'a>, index: Val<'a>, runtime: &Runtime<'a>) -> Eval<'a, Option<Val<'a>>> {
+    let position = match index {
+        Val::Int(number) => usize::try_from(number).ok(),
+        Val::Uint(number) => usize::try_from(number).ok(),
+        Val::Double(number) if number.fract() == 0.0 => (number >= 0.0).then_some(number as usize),
+        _ => {
+            return Err(
+                runtime.error(format_args!("unsupported index type '{}' in list", index.kind().name()))
+            );
+        }
+    };
+    Ok(position.and_then(|position| list.get(position)))
+}
+
+#[cold]
+fn missing<'a>(container: Val<'a>, key: Val<'a>, runtime: &Runtime<'a>) -> Fault<'a> {
+    let problem = if container.as_list().is_some() { "index out of bounds" } else { "no such key" };
+    if let Err(halt) = runtime.spend(1 + key.weight()) {
+        return halt.into();
+    }
+    match key {
+        Val::String(text) => runtime.error(format_args!("{problem}: {text}")),
+        Val::Int(number) => runtime.error(format_args!("{problem}: {number}")),
+        Val::Uint(number) => runtime.error(format_args!("{problem}: {number}")),
+        Val::Double(number) => runtime.error(format_args!("{problem}: {number}")),
+        Val::Bool(truth) => runtime.error(format_args!("{problem}: {truth}")),
+        _ => runtime.error(format_args!("invalid qualifier type: {}", key.kind().name())),
+    }
+}

@@ -1,0 +1,133 @@
+//! The syntax tree, and the only file that knows the `cel` crate, whose parser produces it.
+
+use cel::common::ast::{self, EntryExpr, LiteralValue, SourceInfo};
+
+use super::constant::Constant;
+use super::{CompileError, Val};
+
+/// cel-go's limit.
+const MAX_CHARACTERS: usize = 100_000;
+/// Of brackets, and of chains of operators. cel-go's limit.
+const MAX_NESTING: u16 = 250;
+/// The generated parser and the checker recurse in large frames. Untouched stack costs nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Debug)]
+pub struct Expr {
+    /// Where it stands in the source, in bytes.
+    pub offset: usize,
+    pub form: Form,
+}
+
+#[derive(Debug)]
+pub enum Form {
+    Literal(Constant),
+    Name(String),
+    Select(Box<Expr>, String),
+    /// Operators and macros are calls too, under names such as `_+_`.
+    Call {
+        name: String,
+        target: Option<Box<Expr>>,
+        arguments: Vec<Expr>,
+    },
+    List(Vec<Item>),
+    Map(Vec<(Expr, Item)>),
+    Message(String, Vec<(String, Item)>),
+}
+
+/// A value in a literal. An optional one, written with `?`, is left out when it is empty.
+#[derive(Debug)]
+pub struct Item {
+    pub value: Expr,
+    pub optional: bool,
+}
+
+impl Expr {
+    /// The dotted name that it spells, if it is no more than that.
+    pub fn qualified_name(&self) -> Option<String> {
+        match &self.form {
+            Form::Name(name) => Some(name.clone()),
+            Form::Select(operand, field) => Some(operand.qualified_name()? + "." + field),
+            _ => None,
+        }
+    }
+}
+
+/// Parses `source` and hands the tree to `consume`, on a stack deep enough for any tree.
+pub fn parse<T>(
+    source: &str,
+    consume: impl FnOnce(&Expr) -> Result<T, CompileError>,
+) -> Result<T, CompileError> {
+    if source.chars().count() > MAX_CHARACTERS {
+        return Err(CompileError::at_offset(
+            "",
+            0,
+            format!("the expression is longer than {MAX_CHARACTERS} characters"),
+        ));
+    }
+    stacker::grow(STACK_BYTES, || {
+        // An empty environment expands no macros, which leaves them to the checker.
+        let parser =
+            cel::Env::default().parser().enable_ident_escape_syntax(true).max_recursion_depth(MAX_NESTING);
+        let (tree, positions) =
+            parser.parse_with_source_info(source).map_err(|errors| refusal(source, errors))?;
+        consume(&convert(tree, &positions)?)
+    })
+}
+
+fn refusal(source: &str, errors: cel::ParseErrors) -> CompileError {
+    let first = errors.errors.into_iter().next().map(|error| (error.pos, error.msg));
+    let ((line, column), message) = first.unwrap_or(((1, 1), "Syntax error".into()));
+    CompileError::at_position(source, line.unsigned_abs(), column.unsigned_abs(), message)
+}
+
+fn convert(tree: ast::IdedExpr, positions: &SourceInfo) -> Result<Expr, CompileError> {
+    let offset = positions.offset_for(tree.id).map_or(0, |(start, _)| start as usize);
+    let unsupported = || CompileError::at_offset(&positions.source, offset, "Syntax error".into());
+    let child = |tree| convert(tree, positions);
+    let item = |tree, optional| child(tree).map(|value| Item { value, optional });
+    let form = match tree.expr {
+        ast::Expr::Literal(value) => Form::Literal(literal(value)),
+        ast::Expr::Ident(name) => Form::Name(name),
+        ast::Expr::Select(select) => Form::Select(Box::new(child(*select.operand)?), select.field),
+        ast::Expr::Call(call) => Form::Call {
+            name: call.func_name,
+            target: call.target.map(|target| child(*target).map(Box::new)).transpose()?,
+            arguments: call.args.into_iter().map(child).collect::<Result<_, _>>()?,
+        },
+        ast::Expr::List(list) => {
+            let optional = |index| list.optional_indices.binary_search(&index).is_ok();
+            let items =
+                list.elements.into_iter().enumerate().map(|(index, tree)| item(tree, optional(index)));
+            Form::List(items.collect::<Result<_, _>>()?)
+        }
+        ast::Expr::Map(map) => {
+            let entries = map.entries.into_iter().map(|entry| match entry.expr {
+                EntryExpr::MapEntry(entry) => Ok((child(entry.key)?, item(entry.value, entry.optional)?)),
+                EntryExpr::StructField(_) => Err(unsupported()),
+            });
+            Form::Map(entries.collect::<Result<_, _>>()?)
+        }
+        ast::Expr::Struct(message) => {
+            let fields = message.entries.into_iter().map(|entry| match entry.expr {
+                EntryExpr::StructField(field) => Ok((field.field, item(field.value, field.optional)?)),
+                EntryExpr::MapEntry(_) => Err(unsupported()),
+            });
+            Form::Message(message.type_name, fields.collect::<Result<_, _>>()?)
+        }
+        ast::Expr::Comprehension(_) | ast::Expr::Unspecified => return Err(unsupported()),
+    };
+    Ok(Expr { offset, form })
+}
+
+fn literal(value: LiteralValue) -> Constant {
+    match value {
+        LiteralValue::Null => Constant::Scalar(Val::Null),
+        LiteralValue::Boolean(truth) => Constant::Scalar(Val::Bool(*truth)),
+        LiteralValue::Int(number) => Constant::Scalar(Val::Int(*number)),
+        LiteralValue::UInt(number) => Constant::Scalar(Val::Uint(*number)),
+        LiteralValue::Double(number) => Constant::Scalar(Val::Double(*number)),
+        LiteralValue::String(text) => Constant::String(text.inner().into()),
+        LiteralValue::Bytes(bytes) => Constant::Bytes(bytes.inner().into()),
+    }
+}
