@@ -2,6 +2,7 @@
 //!
 //! Nothing here evaluates a policy.
 
+pub mod admission;
 pub mod classic;
 mod common;
 mod decode;

@@ -7,8 +7,10 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
+use crate::policy::Invalid;
+
 /// Holds when one of `any` holds and every one of `all` does.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conditions {
     /// `None` holds; an empty list that was written out does not.
     pub any: Option<Vec<Condition>>,
@@ -55,7 +57,7 @@ impl<'de> Visitor<'de> for EitherForm {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub struct Condition {
     #[serde(default)]
@@ -124,7 +126,10 @@ impl<'de> Deserialize<'de> for ConditionOperator {
             "durationgreaterthan" => Self::DurationGreaterThan,
             "durationlessthanorequals" => Self::DurationLessThanOrEquals,
             "durationlessthan" => Self::DurationLessThan,
-            _ => return Err(de::Error::unknown_variant(&name, SUGGESTED)),
+            _ => {
+                let invalid = Invalid::new(format_args!("entered value of `operator` is invalid: {name:?}"));
+                return Err(de::Error::custom(invalid.suggesting(&name, SUGGESTED)));
+            }
         })
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Conditions, MatchResources, PodSecurityExclusion};
+use super::{Conditions, MatchResources, PodSecurityExclusion, check};
 use crate::policy::definition::decode_spec;
-use crate::policy::{Invalid, Metadata};
+use crate::policy::{Invalid, Locate, Metadata};
 
 #[derive(Clone, Debug, Default)]
 pub struct PolicyException {
@@ -14,7 +14,9 @@ pub struct PolicyException {
 
 impl PolicyException {
     pub(in crate::policy) fn read(metadata: Metadata, json: &serde_json::Value) -> Result<Self, Invalid> {
-        Ok(Self { metadata, spec: decode_spec(json)? })
+        let exception = Self { metadata, spec: decode_spec(json)? };
+        check::exception(&exception, json.get("spec").unwrap_or(json)).within("spec")?;
+        Ok(exception)
     }
 }
 

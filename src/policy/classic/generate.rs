@@ -48,7 +48,7 @@ pub struct CloneList {
 }
 
 /// What to create and from what: the fields that a rule and a `foreach` block share.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Blueprint<'a> {
     pub api_version: &'a str,
     pub kind: &'a str,
@@ -57,6 +57,14 @@ pub struct Blueprint<'a> {
     pub data: Option<&'a Json>,
     pub clone: Option<&'a NamespacedName>,
     pub clone_list: Option<&'a CloneList>,
+}
+
+impl Generation {
+    /// The blueprint of each `foreach` block, or else the rule's own.
+    pub fn blueprints(&self) -> impl Iterator<Item = Blueprint<'_>> {
+        let own = self.foreach.is_empty().then(|| self.blueprint());
+        own.into_iter().chain(self.foreach.iter().map(ForEachGeneration::blueprint))
+    }
 }
 
 impl Blueprint<'_> {

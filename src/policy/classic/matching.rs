@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::policy::{KindSelector, LabelSelector, Operation, StringMap};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct MatchResources {
     pub any: Vec<ResourceFilter>,

@@ -4,6 +4,7 @@
 //! with a method of the same name that applies the default.
 
 mod autogen;
+pub(super) mod check;
 mod conditions;
 mod context;
 mod exception;

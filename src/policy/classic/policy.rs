@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::autogen::{self, Generated};
-use super::{Rule, Spec};
+use super::{Rule, Spec, check};
 use crate::policy::definition::decode_spec;
 use crate::policy::{Invalid, Metadata};
 
@@ -38,12 +38,14 @@ impl Policy {
     pub(in crate::policy) fn read(
         metadata: Metadata,
         json: &Json,
-        _warnings: &mut Vec<Invalid>,
+        warnings: &mut Vec<Invalid>,
     ) -> Result<Self, Invalid> {
         let spec: Spec = decode_spec(json)?;
         let written = json.pointer("/spec/rules").and_then(Json::as_array).map_or(&[][..], Vec::as_slice);
-        let generated = autogen::generate(&metadata, &spec.rules, written)?;
-        Ok(Self { metadata, spec, generated })
+        let mut policy = Self { metadata, spec, generated: Vec::new() };
+        check::policy(&policy, written, warnings)?;
+        policy.generated = autogen::generate(&policy.metadata, &policy.spec.rules, written)?;
+        Ok(policy)
     }
 
     pub fn is_namespaced(&self) -> bool {

@@ -113,6 +113,11 @@ impl Rule {
         self.generate.as_ref().is_some_and(|it| !it.foreach.is_empty() || !it.blueprint().is_empty())
     }
 
+    /// `match`, and `exclude` if there is one, each with its field's name.
+    pub fn match_blocks(&self) -> impl Iterator<Item = (&'static str, &MatchResources)> {
+        std::iter::once(("match", &self.match_resources)).chain(self.exclude.iter().map(|it| ("exclude", it)))
+    }
+
     pub fn skip_background_requests(&self) -> bool {
         self.skip_background_requests.unwrap_or(true)
     }

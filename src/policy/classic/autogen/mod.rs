@@ -97,11 +97,8 @@ fn families(annotation: Option<&str>) -> Vec<Family<'_>> {
 
 /// One rule that would mean something else for a controller turns autogen off for the whole policy.
 fn is_possible(rules: &[Rule]) -> bool {
-    let descriptions = || {
-        let blocks =
-            rules.iter().flat_map(|rule| std::iter::once(&rule.match_resources).chain(&rule.exclude));
-        blocks.flat_map(MatchResources::descriptions)
-    };
+    let descriptions =
+        || rules.iter().flat_map(Rule::match_blocks).flat_map(|(_, block)| block.descriptions());
     let is_workload = |kind: &KindSelector| {
         let kind = kind.text.as_str();
         kind == "Pod" || kind == CRON_JOB || CONTROLLERS.contains(&kind)
