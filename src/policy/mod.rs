@@ -13,6 +13,8 @@ mod invalid;
 mod kind;
 mod load;
 mod source;
+#[cfg(test)]
+mod testing;
 
 pub use common::{
     AuditAnnotation, CelValidation, CelVariable, FailurePolicy, LabelOperator, LabelRequirement,

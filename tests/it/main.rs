@@ -11,3 +11,4 @@ mod jmespath;
 mod jmespath_cli;
 mod pod_security_examples;
 mod reported;
+mod loading;

@@ -96,39 +96,29 @@ fn deprecations(object: &Json) -> Vec<String> {
     warnings
 }
 
-/// Resources that were generated stay tied to the rule's name and trigger, so those cannot change.
+/// What a rule has generated stays tied to the rule's name and trigger, so those cannot change.
 fn generate_update(old: &Policy, new: &Policy) -> Result<Option<String>, String> {
-    let [mut fewer, mut more] =
-        [old, new].map(|policy| Vec::from_iter(policy.spec.rules.iter().filter(|it| it.has_generate())));
-    if fewer.len() > more.len() {
-        std::mem::swap(&mut fewer, &mut more);
+    let generating = || old.spec.rules.iter().filter(|rule| rule.has_generate());
+    if let Some(rule) = generating().find(|rule| new.spec.rules.iter().all(|it| targets(it) != targets(rule))) {
+        let warning = "no synchronization will be performed to the old target resource upon policy updates";
+        return Ok(Some(format!("{warning}: the target or source of rule {} has changed", rule.name)));
     }
-    let mut warning = None;
-    for rule in fewer {
-        let Some(twin) = more.iter().find(|other| has_same_trigger(rule, other)) else {
-            return Err(format!(
-                "changes of immutable fields of the generate rule {} are disallowed",
-                rule.name
-            ));
-        };
-        if targets(rule) != targets(twin) {
-            warning = Some(format!(
-                "no synchronization will be performed to the old target resource upon policy updates: rule {} has another target or source",
-                rule.name
-            ));
-        }
+    let synchronizes = generating().flat_map(|rule| &rule.generate).any(|it| it.synchronize);
+    let has_same_trigger = |before: &Rule, after: &Rule| {
+        before.name == after.name
+            && (!synchronizes || before.match_resources == after.match_resources)
+            && before.exclude == after.exclude
+            && before.preconditions == after.preconditions
+    };
+    match generating().find(|rule| !new.spec.rules.iter().any(|it| has_same_trigger(rule, it))) {
+        Some(rule) => Err(format!(
+            "changes of immutable fields of a rule spec in a generate rule is disallowed: {} (add a new rule instead)",
+            rule.name
+        )),
+        None => Ok(None),
     }
-    Ok(warning)
 }
 
-fn has_same_trigger(left: &Rule, right: &Rule) -> bool {
-    left.name == right.name
-        && left.match_resources == right.match_resources
-        && left.exclude == right.exclude
-        && left.preconditions == right.preconditions
-}
-
-fn targets(rule: &Rule) -> Vec<Blueprint<'_>> {
-    let blueprints = rule.generate.iter().flat_map(|generate| generate.blueprints());
-    blueprints.map(|blueprint| Blueprint { data: None, ..blueprint }).collect()
+fn targets(rule: &Rule) -> Option<Blueprint<'_>> {
+    rule.generate.as_ref().map(|generate| Blueprint { data: None, ..generate.blueprint() })
 }

@@ -59,14 +59,6 @@ pub struct Blueprint<'a> {
     pub clone_list: Option<&'a CloneList>,
 }
 
-impl Generation {
-    /// The blueprint of each `foreach` block, or else the rule's own.
-    pub fn blueprints(&self) -> impl Iterator<Item = Blueprint<'_>> {
-        let own = self.foreach.is_empty().then(|| self.blueprint());
-        own.into_iter().chain(self.foreach.iter().map(ForEachGeneration::blueprint))
-    }
-}
-
 impl Blueprint<'_> {
     pub fn is_empty(&self) -> bool {
         [self.api_version, self.kind, self.namespace, self.name].iter().all(|it| it.is_empty())

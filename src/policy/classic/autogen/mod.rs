@@ -1,6 +1,8 @@
 //! Autogen: a rule about Pods also applies to the Pod templates of their controllers.
 
 mod rewrite;
+#[cfg(test)]
+mod tests;
 
 use serde_json::{Value as Json, json};
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::policy::Invalid;
 use crate::policy::classic::{Cel, ForEachValidation, Policy, Validation};
-use crate::text::anchor::Anchor;
+use crate::text::anchor::{Anchor, AnchorKind};
 
 pub(super) fn check(validate: &Validation, policy: &Policy) -> Checked {
     let subrules = validate.subrules().count();
@@ -29,11 +29,11 @@ pub(super) fn check(validate: &Validation, policy: &Policy) -> Checked {
 
 fn pattern(pattern: &Json) -> Checked {
     labels_are_text(pattern)?;
-    walk(pattern, &mut |key, value| match Anchor::parse(key) {
-        Some((Anchor::AddIfAbsent, _)) => {
+    walk(pattern, &mut |key, value| match Anchor::parse(key).map(|anchor| anchor.kind) {
+        Some(AnchorKind::AddIfAbsent) => {
             Err(Invalid::new(format_args!("unsupported anchor {key}")).with_help("`+()` is for mutations"))
         }
-        Some((Anchor::Existence, _)) => refuse_here(
+        Some(AnchorKind::Existence) => refuse_here(
             value.as_array().is_none_or(Vec::is_empty),
             "existence anchor should have value of type list, with an element",
         ),
