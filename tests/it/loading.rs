@@ -57,7 +57,10 @@ fn a_lowercase_or_plural_kind_warns() {
     for kind in ["pod", "Pods"] {
         let set = load(&POLICY.replace("[Pod]", &format!("[{kind}]"))).unwrap();
         let warning = set.warnings().next().unwrap().to_string();
-        assert!(warning.starts_with("policy.yaml:11: ") && warning.ends_with("(did you mean `Pod`?)"), "{warning}");
+        assert!(
+            warning.starts_with("policy.yaml:11: ") && warning.ends_with("(did you mean `Pod`?)"),
+            "{warning}"
+        );
     }
     assert_eq!(load(POLICY).unwrap().warnings().count(), 0);
 }
@@ -106,7 +109,7 @@ fn an_object_from_the_cluster_loads_with_what_the_server_adds() {
 }
 
 /// The folders of scenarios and suites that hold a policy which Kyverno refuses, or part of one.
-const MEANT_TO_FAIL: &[&str] = &[];
+const MEANT_TO_FAIL: &[&str] = &["-invalid/", "use-generate-existing-on-policy-update", "policy-bad.yaml", "/policy-validation/", "/background-match-", "/background-vars-"];
 
 #[test]
 fn the_classic_policies_of_the_corpus_load() {
@@ -119,9 +122,10 @@ fn the_classic_policies_of_the_corpus_load() {
         if !source.text.contains("apiVersion: kyverno.io/") || source.text.contains("($") {
             continue;
         }
-        for document in source.documents().unwrap_or_default() {
+        for document in source.documents().unwrap() {
             let is_classic = matches!(document.kind(), "ClusterPolicy" | "Policy" | "PolicyException");
-            let is_whole = ["/spec/rules", "/spec/exceptions"].iter().any(|it| document.json.pointer(it).is_some());
+            let is_whole =
+                ["/spec/rules", "/spec/exceptions"].iter().any(|it| document.json.pointer(it).is_some());
             if is_classic && is_whole && Definition::is_meant(&document.json) {
                 Loaded::new(document).map_or_else(|error| refused.push(error.to_string()), |_| loaded += 1);
             }

@@ -5,6 +5,7 @@ mod scan;
 mod text;
 
 use bumpalo::Bump;
+pub use scan::replace_variables;
 pub use text::{Escaper, Text};
 
 use super::jmespath::Variables;

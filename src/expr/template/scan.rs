@@ -30,6 +30,21 @@ pub(super) fn scan(text: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
+/// `text` with each variable replaced by what `replace` makes of its expression, inner variables first.
+pub fn replace_variables(text: &str, replace: &mut dyn FnMut(&str) -> String) -> String {
+    fn join(pieces: &[Piece<'_>], replace: &mut dyn FnMut(&str) -> String) -> String {
+        let text = |piece: &Piece<'_>| match piece {
+            Piece::Plain(text) => (*text).to_owned(),
+            Piece::Variable(inner) => {
+                let expression = join(inner, replace);
+                replace(&expression)
+            }
+        };
+        pieces.iter().map(text).collect()
+    }
+    join(&scan(text), replace)
+}
+
 /// The variable that `text` starts with, and the text after it. Inside it, single braces nest one level.
 fn variable(text: &str, depth: usize) -> Option<(Piece<'_>, &str)> {
     let mut rest = text.strip_prefix("{{").filter(|_| depth < MAX_NESTING)?;

@@ -99,7 +99,8 @@ fn deprecations(object: &Json) -> Vec<String> {
 /// What a rule has generated stays tied to the rule's name and trigger, so those cannot change.
 fn generate_update(old: &Policy, new: &Policy) -> Result<Option<String>, String> {
     let generating = || old.spec.rules.iter().filter(|rule| rule.has_generate());
-    if let Some(rule) = generating().find(|rule| new.spec.rules.iter().all(|it| targets(it) != targets(rule))) {
+    if let Some(rule) = generating().find(|rule| new.spec.rules.iter().all(|it| targets(it) != targets(rule)))
+    {
         let warning = "no synchronization will be performed to the old target resource upon policy updates";
         return Ok(Some(format!("{warning}: the target or source of rule {} has changed", rule.name)));
     }

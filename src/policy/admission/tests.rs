@@ -10,8 +10,10 @@ const GENERATE: &str = "generate: {apiVersion: v1, kind: Secret, name: a, namesp
 
 #[test]
 fn warns_of_old_spellings_but_not_of_label_selectors() {
-    let selector = "exclude: {resources: {selector: {matchExpressions: [{key: a, operator: In, values: [b]}]}}}";
-    let rule = format!("validate: {{deny: {{conditions: [{{key: a, operator: NotIn, value: [a]}}]}}}}, {selector}");
+    let selector =
+        "exclude: {resources: {selector: {matchExpressions: [{key: a, operator: In, values: [b]}]}}}";
+    let rule =
+        format!("validate: {{deny: {{conditions: [{{key: a, operator: NotIn, value: [a]}}]}}}}, {selector}");
     let warnings = review(&object("validationFailureAction: audit", &rule), None).unwrap();
     assert_eq!(warnings.len(), 2);
     assert!(warnings[0].starts_with("Operator NotIn has been deprecated"), "{warnings:?}");
@@ -19,7 +21,8 @@ fn warns_of_old_spellings_but_not_of_label_selectors() {
 
 #[test]
 fn spells_paths_as_kyverno_does() {
-    let rule = "validate: {podSecurity: {level: baseline, exclude: [{controlName: Sysctls, restrictedField: a}]}}";
+    let rule =
+        "validate: {podSecurity: {level: baseline, exclude: [{controlName: Sysctls, restrictedField: a}]}}";
     let expected = "spec.rules[0].podSecurity.exclude[0].values: Forbidden: values is required";
     assert_eq!(review(&object("", rule), None).unwrap_err(), expected);
 }
@@ -39,17 +42,25 @@ fn lists_every_fault_of_an_exception() {
     let spec = json!({"exceptions": [], "match": {"any": [{"clusterRoles": ["a"]}]}, "podSecurity": [{"controlName": "Host Ports"}]});
     let object = json!({"apiVersion": "kyverno.io/v2", "kind": "PolicyException", "metadata": {"name": "e"}, "spec": spec});
     let denial = review(&object, None).unwrap_err();
-    assert!(denial.starts_with("[spec.podSecurity[0].controlName") && denial.contains(", spec.match.any[0]"), "{denial}");
+    assert!(
+        denial.starts_with("[spec.podSecurity[0].controlName") && denial.contains(", spec.match.any[0]"),
+        "{denial}"
+    );
 }
 
 #[test]
 fn checks_kinds_against_the_cluster() {
     let catalog = |selector: &KindSelector| match selector.kind.as_str() {
         "Widget" => vec![],
-        kind => vec![ServedKind { is_namespaced: kind != "Node", is_subresource: !selector.subresource.is_empty() }],
+        kind => vec![ServedKind {
+            is_namespaced: kind != "Node",
+            is_subresource: !selector.subresource.is_empty(),
+        }],
     };
-    let fault = |rule: &str| check_kinds(&read(&object("", rule)).unwrap(), &catalog).err().map(|it| it.message);
-    let matching = |kinds: &str| fault(&format!("validate: {{deny: {{}}}}, match: {{resources: {{kinds: [{kinds}]}}}}"));
+    let fault =
+        |rule: &str| check_kinds(&read(&object("", rule)).unwrap(), &catalog).err().map(|it| it.message);
+    let matching =
+        |kinds: &str| fault(&format!("validate: {{deny: {{}}}}, match: {{resources: {{kinds: [{kinds}]}}}}"));
     assert_eq!(matching("Pod, Widget"), None);
     assert!(matching("Widget").unwrap().contains("unable to convert"));
     assert!(matching("Pod/exec").unwrap().contains("background scan"));

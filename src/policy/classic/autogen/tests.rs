@@ -24,9 +24,12 @@ fn moves_patterns_and_the_references_of_messages() {
 
 #[test]
 fn redirects_expressions_once() {
-    let rules = generated("validate: {deny: {}, message: '{{request.object.metadata.a}} {{request.oldObject.spec}}'}");
+    let rules = generated(
+        "validate: {deny: {}, message: '{{request.object.metadata.a}} {{request.oldObject.spec}}'}",
+    );
     let template = "spec.jobTemplate.spec.template";
-    let expected = format!("{{{{request.object.{template}.metadata.a}}}} {{{{request.oldObject.{template}.spec}}}}");
+    let expected =
+        format!("{{{{request.object.{template}.metadata.a}}}} {{{{request.oldObject.{template}.spec}}}}");
     assert_eq!(rules[1]["validate"]["message"], expected);
     let rules = generated("validate: {cel: {expressions: [{expression: object.spec.a}]}}");
     assert_eq!(rules[0]["validate"]["cel"]["expressions"][0]["expression"], "object.spec.template.spec.a");
@@ -34,7 +37,8 @@ fn redirects_expressions_once() {
 
 #[test]
 fn moves_the_patch_of_a_nested_foreach() {
-    let rules = generated("mutate: {foreach: [{list: a, foreach: [{list: b, patchStrategicMerge: {c: d}}]}]}");
+    let rules =
+        generated("mutate: {foreach: [{list: a, foreach: [{list: b, patchStrategicMerge: {c: d}}]}]}");
     let inner = json!({"list": "b", "patchStrategicMerge": {"spec": {"template": {"c": "d"}}}});
     assert_eq!(rules[0]["mutate"]["foreach"], json!([{"list": "a", "foreach": [inner]}]));
 }
@@ -55,7 +59,9 @@ fn is_off_where_a_rule_would_change_its_meaning() {
 fn follows_the_annotation_and_cuts_long_names() {
     let mut object = object("", "validate: {deny: {}}");
     assert_eq!(names(&object), ["r", "autogen-r", "autogen-cronjob-r"]);
-    for (annotation, expected) in [("none", &["r"][..]), ("CronJob", &["r", "autogen-cronjob-r"]), ("Job", &["r", "autogen-r"])] {
+    for (annotation, expected) in
+        [("none", &["r"][..]), ("CronJob", &["r", "autogen-cronjob-r"]), ("Job", &["r", "autogen-r"])]
+    {
         object["metadata"]["annotations"] = json!({AUTOGEN_ANNOTATION: annotation});
         assert_eq!(names(&object), expected);
     }

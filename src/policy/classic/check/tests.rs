@@ -62,7 +62,9 @@ background: false | DENY, exclude: {any: [{clusterRoles: [a]}]}
 "#;
 
 fn cases(table: &str) -> impl Iterator<Item = Vec<String>> {
-    let cells = |line: &str| line.split('|').map(|cell| cell.trim().replace("DENY", "validate: {deny: {}}")).collect();
+    let cells = |line: &str| {
+        line.split('|').map(|cell| cell.trim().replace("DENY", "validate: {deny: {}}")).collect()
+    };
     table.trim().lines().map(cells)
 }
 
