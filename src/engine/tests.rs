@@ -127,7 +127,7 @@ fn an_update_may_keep_a_violation_but_not_add_one() {
 fn context_entries_load_only_when_read() {
     let rule = |key| {
         format!(
-            "{{context: [{{name: gone, configMap: {{name: gone}}}}, {{name: v, variable: {{jmesPath: request.object.no, default: d}}}}],
+            "{{context: [{{name: gone, configMap: {{name: gone, namespace: a}}}}, {{name: v, variable: {{jmesPath: request.object.no, default: d}}}}],
               validate: {{deny: {{conditions: {{all: [{{key: '{{{{ {key} }}}}', operator: Equals, value: d}}]}}}}}}}}"
         )
     };

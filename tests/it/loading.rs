@@ -109,7 +109,14 @@ fn an_object_from_the_cluster_loads_with_what_the_server_adds() {
 }
 
 /// The folders of scenarios and suites that hold a policy which Kyverno refuses, or part of one.
-const MEANT_TO_FAIL: &[&str] = &["-invalid/", "use-generate-existing-on-policy-update", "policy-bad.yaml", "/policy-validation/", "/background-match-", "/background-vars-"];
+const MEANT_TO_FAIL: &[&str] = &[
+    "-invalid/",
+    "use-generate-existing-on-policy-update",
+    "policy-bad.yaml",
+    "/policy-validation/",
+    "/background-match-",
+    "/background-vars-",
+];
 
 #[test]
 fn the_classic_policies_of_the_corpus_load() {

@@ -9,6 +9,6 @@ mod cli_test;
 mod harness;
 mod jmespath;
 mod jmespath_cli;
+mod loading;
 mod pod_security_examples;
 mod reported;
-mod loading;
