@@ -113,6 +113,7 @@ const MEANT_TO_FAIL: &[&str] = &[
     "-invalid/",
     "use-generate-existing-on-policy-update",
     "policy-bad.yaml",
+    "cloneList/policy-fail-",
     "/policy-validation/",
     "/background-match-",
     "/background-vars-",
