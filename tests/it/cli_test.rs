@@ -129,3 +129,20 @@ fn tests_are_fetched_from_a_git_repository() {
     assert_contains(&test("trunk").success(), "1 tests passed");
     assert_contains(&test("absent").failure(), "cannot clone");
 }
+
+#[test]
+fn checks_assert_on_the_results_that_they_pick() {
+    let check = |name| {
+        let picks = format!(
+            "{{resource: {{metadata: {{name: {name}}}}}, policy: {{kind: ClusterPolicy}}, rule: {{name: team}}}}"
+        );
+        let asserts =
+            "assert: {status: fail, \"(contains(message, 'name a team'))\": true}, error: {status: pass}";
+        suite(REQUIRE_TEAM, &format!("checks: [{{match: {picks}, {asserts}}}]"))
+            .usher("test . --strict")
+            .stdout
+    };
+    assert_contains(&check("bad"), "2 tests passed and 0 tests failed");
+    assert_contains(&check("good"), "0 tests passed and 2 tests failed");
+    assert_contains(&check("absent"), "a check matches no result");
+}

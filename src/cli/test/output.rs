@@ -19,6 +19,7 @@ pub enum Format {
 }
 
 /// One expectation, checked against one result.
+#[derive(Default)]
 pub struct Row {
     pub policy: String,
     pub rule: String,
