@@ -24,6 +24,9 @@ pub mod admission;
 pub mod sources;
 
 #[doc(hidden)]
+pub mod server;
+
+#[doc(hidden)]
 pub mod cli;
 
 mod api;

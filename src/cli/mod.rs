@@ -8,6 +8,7 @@ mod jp;
 mod offline;
 mod progress;
 mod remote;
+mod serve;
 mod table;
 mod terminal;
 mod test;
@@ -29,6 +30,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve the admission webhook
+    Serve(Box<serve::Args>),
     /// Apply policies to resources, without a cluster
     Apply(Box<apply::Args>),
     /// Run the tests that kyverno-test.yaml files describe
@@ -44,6 +47,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Self::Serve(args) => serve::run(*args),
             Self::Apply(args) => apply::run(*args),
             Self::Test(args) => test::run(*args),
             Self::Completion(args) => completion::run(args),

@@ -1,0 +1,223 @@
+//! `usher serve`: the admission webhook.
+
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::{Error, Exit, Result};
+use crate::server::{
+    CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options, PolicyFiles, Server,
+    Tracer, Watcher, self_signed,
+};
+use crate::text::duration;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files or folders of policies and exceptions; changes are picked up while serving
+    #[arg(long, env = "USHER_POLICIES", value_name = "PATH", num_args = 1.., value_delimiter = ',')]
+    #[arg(required = true)]
+    policies: Vec<PathBuf>,
+    /// The webhook's address
+    #[arg(long, env = "USHER_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:9443", value_parser = address)]
+    listen: SocketAddr,
+    /// The address of /metrics and the probes, over plain HTTP
+    #[arg(long, env = "USHER_METRICS_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8000")]
+    #[arg(value_parser = address)]
+    metrics_listen: SocketAddr,
+    /// Record each mutation in the annotation policies.kyverno.io/last-applied-patches
+    #[arg(long, env = "USHER_ANNOTATE_PATCHES")]
+    annotate_patches: bool,
+    /// How often files are checked for changes; 0 never checks
+    #[arg(long, env = "USHER_RELOAD_INTERVAL", value_name = "DURATION", default_value = "2s", value_parser = span)]
+    reload_interval: Duration,
+    /// How long to serve on after SIGTERM, while the Service stops sending requests
+    #[arg(long, env = "USHER_DRAIN_DELAY", value_name = "DURATION", default_value = "5s", value_parser = span)]
+    drain_delay: Duration,
+    #[command(flatten)]
+    tls: TlsArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+    #[command(flatten)]
+    telemetry: TelemetryArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "TLS")]
+struct TlsArgs {
+    /// The certificate chain, in PEM [default: a self-signed one]
+    #[arg(long, env = "USHER_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's key, in PEM
+    #[arg(long, env = "USHER_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Take reviews only from clients with a certificate of this authority
+    #[arg(long, env = "USHER_CLIENT_CA", value_name = "FILE")]
+    client_ca: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitArgs {
+    /// Threads that serve connections [default: the CPU limit]
+    #[arg(long, env = "USHER_WORKERS", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    workers: Option<u16>,
+    /// Open connections; further ones wait
+    #[arg(long, env = "USHER_MAX_CONNECTIONS", value_name = "N", default_value = "4096")]
+    max_connections: NonZeroUsize,
+    /// Requests in flight; further ones get 429
+    #[arg(long, env = "USHER_MAX_REQUESTS", value_name = "N", default_value = "2048")]
+    max_requests: NonZeroUsize,
+    /// Mebibytes of request bodies in flight; further ones get 429
+    #[arg(long, env = "USHER_MAX_MIB_IN_FLIGHT", value_name = "N", default_value = "128")]
+    max_mib_in_flight: NonZeroUsize,
+    /// When an unused connection is closed; keep it above the API server's 100s
+    #[arg(long, env = "USHER_IDLE_TIMEOUT", value_name = "DURATION", default_value = "120s", value_parser = span)]
+    idle_timeout: Duration,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logs, metrics and traces")]
+struct TelemetryArgs {
+    /// The form of the log, which goes to standard error
+    #[arg(long, env = "USHER_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    /// error, warn, info or debug
+    #[arg(long, env = "USHER_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+    /// Log lines a second that requests may cause
+    #[arg(long, env = "USHER_LOG_RATE", value_name = "N", default_value_t = 100)]
+    log_rate: u32,
+    /// Series that each of Kyverno's metrics may have
+    #[arg(long, env = "USHER_MAX_SERIES", value_name = "N", default_value_t = 10_000)]
+    max_series: usize,
+    /// Send traces to this OpenTelemetry collector, as in http://collector:4318
+    #[arg(long, env = "USHER_OTLP_ENDPOINT", value_name = "URL")]
+    otlp_endpoint: Option<url::Url>,
+    /// The share of reviews to trace, besides those that the API server traces
+    #[arg(long, env = "USHER_TRACE_RATIO", value_name = "RATIO", default_value_t = 0.01, value_parser = ratio)]
+    trace_ratio: f64,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let _log = Log::start(args.telemetry.log_format, args.telemetry.log_level)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(serve(args));
+    runtime.shutdown_background();
+    served.map(|()| Exit::SUCCESS)
+}
+
+async fn serve(args: Args) -> Result<()> {
+    let mut signals = Signals::new()?;
+    let gateway = Gateway::new(args.options()?, Hooks::default())?;
+    args.load_policies(&gateway)?;
+    args.load_certificates(&gateway)?;
+    let server = Server::start(gateway, args.listen, args.metrics_listen)?;
+    let (webhook, metrics) = (server.webhook_address, server.metrics_address);
+    tracing::info!(
+        webhook = format!("https://{webhook}"),
+        metrics = format!("http://{metrics}/metrics"),
+        "serving"
+    );
+
+    // Whoever presses Ctrl-C is not waiting for a Service.
+    let delay =
+        if signals.next().await == SignalKind::terminate() { args.drain_delay } else { Duration::ZERO };
+    tracing::info!(delay = ?delay, "draining");
+    tokio::select! {
+        () = server.drain(delay) => tracing::info!("stopped"),
+        _ = signals.next() => tracing::warn!("stopped by a second signal, without waiting for requests"),
+    }
+    Ok(())
+}
+
+impl Args {
+    fn options(&self) -> Result<Options> {
+        let Self { limits, telemetry, .. } = self;
+        let tracer = telemetry.otlp_endpoint.as_ref().map(|url| Tracer::start(url, telemetry.trace_ratio));
+        Ok(Options {
+            // The standard library follows the container's CPU limit.
+            workers: limits
+                .workers
+                .map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from),
+            max_connections: limits.max_connections.get(),
+            max_requests: limits.max_requests.get(),
+            max_bytes: limits.max_mib_in_flight.get().saturating_mul(1 << 20),
+            max_series: telemetry.max_series,
+            idle_timeout: limits.idle_timeout,
+            log_rate: telemetry.log_rate,
+            annotate_patches: self.annotate_patches,
+            client_certificates: self.tls.client_ca.is_some(),
+            tracer: tracer.transpose().map_err(Error::new)?,
+        })
+    }
+
+    fn load_policies(&self, gateway: &Arc<Gateway>) -> Result<()> {
+        let watcher = Watcher::load(PolicyFiles::new(self.policies.clone()), gateway)?;
+        // Standard input and pipes can be read only once.
+        if self.policies.iter().all(|path| path.is_file() || path.is_dir()) {
+            watcher.poll_every(self.reload_interval)?;
+        }
+        Ok(())
+    }
+
+    fn load_certificates(&self, gateway: &Arc<Gateway>) -> Result<()> {
+        if let Some(authority) = self.tls.client_ca.clone() {
+            Watcher::load(ClientAuthorityFile(authority), gateway)
+                .map_err(Error::new)?
+                .poll_every(self.reload_interval)?;
+        }
+        if let Some((certificate, key)) = self.tls.tls_cert.clone().zip(self.tls.tls_key.clone()) {
+            let watcher =
+                Watcher::load(CertificateFiles { certificate, key }, gateway).map_err(Error::new)?;
+            return Ok(watcher.poll_every(self.reload_interval)?);
+        }
+        tracing::warn!(
+            "no --tls-cert was given, so the certificate is self-signed: fine for `curl -k`, not for a cluster"
+        );
+        let (certificate, key) = self_signed()?;
+        Ok(gateway.set_certificate(certificate.as_bytes(), key.as_bytes())?)
+    }
+}
+
+struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+}
+
+impl Signals {
+    fn new() -> Result<Self> {
+        Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
+    }
+
+    async fn next(&mut self) -> SignalKind {
+        tokio::select! {
+            _ = self.terminate.recv() => SignalKind::terminate(),
+            _ = self.interrupt.recv() => SignalKind::interrupt(),
+        }
+    }
+}
+
+/// Also takes `localhost:9443`, and Go's `:9443` for every interface.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let spelt_out = match text.split_once(':') {
+        Some(("", port)) => format!("0.0.0.0:{port}"),
+        Some(("localhost", port)) => format!("127.0.0.1:{port}"),
+        _ => text.to_owned(),
+    };
+    spelt_out
+        .parse()
+        .map_err(|_| "expected an IP address and a port, as in 127.0.0.1:9443, [::]:9443 or :9443")
+}
+
+fn span(text: &str) -> Result<Duration, &'static str> {
+    let nanoseconds = duration::parse(text).and_then(|nanoseconds| u64::try_from(nanoseconds).ok());
+    nanoseconds.map(Duration::from_nanos).ok_or("expected a duration with its unit, as in 500ms, 2s or 1m30s")
+}
+
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio)).ok_or("expected a number from 0 to 1")
+}

@@ -1,0 +1,35 @@
+//! The webhook server: TLS, routes, limits, metrics and shutdown around the engine.
+//!
+//! A [`Gateway`] holds what is served. Files or a cluster feed it; a [`Server`] puts it on the network.
+
+mod body;
+mod connection;
+mod decision_log;
+mod gateway;
+mod hooks;
+mod limits;
+mod listener;
+mod log;
+mod metrics;
+mod monitor;
+mod own_routes;
+mod policy_files;
+mod pool;
+mod reply;
+mod review;
+mod route;
+mod timing;
+mod tls;
+mod trace;
+mod watch;
+mod webhook;
+
+pub use gateway::{Gateway, Options};
+pub use hooks::{Hooks, Observer, Outbox, PolicyCheck};
+pub use listener::{Server, StartError};
+pub use log::{Log, LogFormat};
+pub use metrics::{MetricsSettings, SettingsError};
+pub use policy_files::PolicyFiles;
+pub use tls::{TlsError, self_signed};
+pub use trace::Tracer;
+pub use watch::{CertificateFiles, ClientAuthorityFile, Watcher};

@@ -1,0 +1,68 @@
+//! The routes that are about usher itself: checking what users write for it, and proving that it is reached.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde_json::Value as Json;
+
+use super::Gateway;
+use super::limits::Shed;
+use super::pool::Unfinished;
+use super::reply::Refusal;
+use super::review::{Received, answer_unread};
+use crate::admission::Answer;
+use crate::engine::Compiled;
+use crate::policy::{Loaded, admission};
+use crate::value::Document;
+
+/// Warnings, or the reason for a denial.
+type Judgement = Result<Vec<String>, String>;
+
+/// Denies a policy or an exception that usher could not put in force.
+pub(super) async fn check_definition(gateway: &Arc<Gateway>, received: Received) -> Result<Bytes, Refusal> {
+    let (body, deadline) = (received.body.clone(), received.deadline);
+    let too_slow = || Err("usher could not check it before the request's deadline".to_owned());
+    let judgement = match gateway.pool.computing.run(deadline, move || compile(received)).await {
+        Ok(compiled) => match (compiled?, &gateway.hooks.policy_check) {
+            ((Some(request), Ok(warnings)), Some(cluster)) => {
+                let checked = tokio::time::timeout_at(deadline.into(), cluster.check(request)).await;
+                checked.unwrap_or_else(|_| too_slow()).map(|more| [warnings, more].concat())
+            }
+            ((_, judgement), _) => judgement,
+        },
+        Err(Unfinished::Refused) => return Err(Refusal::Overloaded(Shed::Queue)),
+        Err(Unfinished::Expired) => too_slow(),
+        Err(Unfinished::Panicked) => Err("usher met an internal error, which its log describes".to_owned()),
+    };
+    let warnings: Vec<_> = judgement.iter().flatten().map(String::as_str).collect();
+    let answer =
+        Answer { denial: judgement.as_ref().err().map(String::as_str), patch: None, warnings: &warnings };
+    answer_unread(&body, |reviewer, body| reviewer.answer(body, &answer))
+}
+
+/// The AdmissionRequest, unless there is nothing in it to judge, and what compiling its object shows.
+fn compile(received: Received) -> Result<(Option<Json>, Judgement), Refusal> {
+    let review = Document::parse(&received.body).map_err(|error| Refusal::Malformed(error.to_string()))?;
+    let request = review.value().field("request");
+    let (object, old) = (request.field("object"), request.field("oldObject"));
+    // A policy that is broken already must still be able to lose its finalizers and go.
+    let is_going =
+        !object.at(&["metadata", "deletionTimestamp"]).is_null() && object.field("spec") == old.field("spec");
+    if object.is_null() || is_going {
+        return Ok((None, Ok(Vec::new())));
+    }
+    let (object, old) = (object.to_json(), (!old.is_null()).then(|| old.to_json()));
+    let judgement = admission::review(&object, old.as_ref()).and_then(|warnings| {
+        let compiled = Loaded::from_json(object).and_then(|loaded| Compiled::new(&loaded));
+        compiled.map(|_| warnings).map_err(|diagnostic| diagnostic.to_string())
+    });
+    Ok((Some(request.to_json()), judgement))
+}
+
+/// Marks the object, so that whoever sent it in a dry run sees that the API server called usher.
+pub(super) fn verify(body: &[u8]) -> Result<Bytes, Refusal> {
+    let patch = r#"[{"op":"add","path":"/metadata/annotations","value":{"kyverno.io/reached":"true"}}]"#;
+    answer_unread(body, |reviewer, body| {
+        reviewer.answer(body, &Answer { patch: Some(patch), ..Answer::default() })
+    })
+}

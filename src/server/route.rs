@@ -1,0 +1,112 @@
+//! What a request's path and query ask for.
+
+use std::time::Duration;
+
+use crate::engine::{Phase, Policies};
+use crate::policy::FailurePolicy;
+use crate::text::duration;
+
+/// The most that the API server gives a webhook.
+pub(super) const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Route {
+    Resource(Webhook),
+    /// A policy or an exception is being written.
+    Definition,
+    /// usher checks that the API server reaches it.
+    Verify,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Webhook {
+    pub phase: Phase,
+    /// Without one the route serves every policy.
+    class: Option<FailurePolicy>,
+    /// `NAME` or `NAMESPACE/NAME` of a policy with a webhook of its own.
+    policy: Option<Box<str>>,
+}
+
+impl Route {
+    pub fn parse(path: &str) -> Option<Self> {
+        let mut segments = path.trim_matches('/').splitn(4, '/');
+        let phase = match segments.next()? {
+            "validate" => Phase::Validate,
+            "mutate" => Phase::Mutate,
+            "policyvalidate" | "exceptionvalidate" => {
+                return segments.next().is_none().then_some(Self::Definition);
+            }
+            "verifymutate" => return segments.next().is_none().then_some(Self::Verify),
+            _ => return None,
+        };
+        let class = match segments.next() {
+            None => None,
+            Some("fail") => Some(FailurePolicy::Fail),
+            Some("ignore") => Some(FailurePolicy::Ignore),
+            Some(_) => return None,
+        };
+        let policy = match (segments.next(), segments.next()) {
+            (None, _) => None,
+            (Some("finegrained"), Some(policy)) => Some(policy.into()),
+            _ => return None,
+        };
+        Some(Self::Resource(Webhook { phase, class, policy }))
+    }
+}
+
+impl Webhook {
+    pub fn policies(&self) -> Policies<'_> {
+        match (&self.policy, self.class) {
+            (Some(key), _) => Policies::Named(key),
+            (None, Some(class)) => Policies::Sharing(class),
+            (None, None) => Policies::All,
+        }
+    }
+
+    pub fn failure_policy(&self) -> FailurePolicy {
+        self.class.unwrap_or(FailurePolicy::Fail)
+    }
+}
+
+/// The time that there is for an answer. The API server rounds its `timeout` up and the answer has yet to
+/// travel, so a tenth is kept back.
+pub(super) fn time_allowed(query: Option<&str>) -> Duration {
+    let stated = query.and_then(|query| query.split('&').find_map(|pair| pair.strip_prefix("timeout=")));
+    let nanoseconds =
+        stated.and_then(duration::parse).and_then(|nanoseconds| u64::try_from(nanoseconds).ok());
+    let timeout =
+        nanoseconds.filter(|nanoseconds| *nanoseconds > 0).map_or(DEFAULT_TIMEOUT, Duration::from_nanos);
+    timeout.min(LONGEST_TIMEOUT) / 10 * 9
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths() {
+        let webhook = |phase, class, policy: Option<&str>| {
+            Some(Route::Resource(Webhook { phase, class, policy: policy.map(Box::from) }))
+        };
+        assert_eq!(Route::parse("/validate/"), webhook(Phase::Validate, None, None));
+        assert_eq!(Route::parse("/mutate/ignore"), webhook(Phase::Mutate, Some(FailurePolicy::Ignore), None));
+        assert_eq!(
+            Route::parse("/validate/fail/finegrained/shop/tags"),
+            webhook(Phase::Validate, Some(FailurePolicy::Fail), Some("shop/tags"))
+        );
+        for path in ["/", "/validated", "/validate/maybe", "/mutate/fail/finegrained", "/policyvalidate/fail"]
+        {
+            assert_eq!(Route::parse(path), None, "{path}");
+        }
+    }
+
+    #[test]
+    fn timeouts() {
+        let queries = ["timeout=1s", "a=b&timeout=2m", "timeout=-1s", "timeout=0s", "timeout=soon", ""];
+        assert_eq!(
+            queries.map(|query| time_allowed(Some(query)).as_millis()),
+            [900, 27_000, 9000, 9000, 9000, 9000]
+        );
+    }
+}

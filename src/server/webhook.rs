@@ -1,0 +1,76 @@
+//! One request of the webhook port, from its head to its reply.
+
+use std::time::Instant;
+
+use http::header::CONNECTION;
+use http::{HeaderValue, Method, Version};
+use hyper::body::Incoming;
+
+use super::connection::Peer;
+use super::gateway::Stage;
+use super::reply::{self, Refusal, Reply};
+use super::review::Received;
+use super::route::{self, Route};
+use super::timing::Timing;
+use super::{body, monitor, own_routes, review};
+
+pub(super) async fn answer(peer: &Peer, mut request: http::Request<Incoming>) -> Reply {
+    let mut reply = match dispatch(peer, &mut request).await {
+        Ok(reply) => reply,
+        Err(refusal) => refuse(peer, request.uri().path(), refusal),
+    };
+    if peer.gateway.stage() != Stage::Serving && request.version() < Version::HTTP_2 {
+        reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    reply
+}
+
+async fn dispatch(peer: &Peer, request: &mut http::Request<Incoming>) -> Result<Reply, Refusal> {
+    let gateway = &peer.gateway;
+    if let Some(probe) = monitor::health(gateway, request.uri().path()) {
+        return Ok(probe);
+    }
+    let arrived = Instant::now();
+    let deadline = arrived + route::time_allowed(request.uri().query());
+    let route = check(peer, request);
+    let received = async {
+        match route {
+            Ok(route) => Ok((route, body::read(request.body_mut(), &gateway.in_flight).await?)),
+            Err(refusal) => {
+                body::discard(request.body_mut()).await;
+                Err(refusal)
+            }
+        }
+    };
+    let received = tokio::time::timeout_at(deadline.into(), received).await;
+    let (route, (body, ticket)) = received.map_err(|_| Refusal::SlowBody)??;
+    let timing = Timing::begin(arrived, gateway.options.tracer.as_ref(), request.headers());
+    let received = Received { body, deadline, timing, worker: peer.worker, _ticket: ticket };
+    let answer = match route {
+        Route::Resource(webhook) => review::answer(gateway, webhook, received).await,
+        Route::Definition => Box::pin(own_routes::check_definition(gateway, received)).await,
+        Route::Verify => own_routes::verify(&received.body),
+    };
+    answer.map(reply::json)
+}
+
+fn check(peer: &Peer, request: &http::Request<Incoming>) -> Result<Route, Refusal> {
+    if peer.gateway.options.client_certificates && !peer.certified {
+        return Err(Refusal::Anonymous);
+    }
+    let route = Route::parse(request.uri().path()).ok_or(Refusal::NoRoute)?;
+    if request.method() == Method::POST { Ok(route) } else { Err(Refusal::NotPost) }
+}
+
+#[cold]
+fn refuse(peer: &Peer, path: &str, refusal: Refusal) -> Reply {
+    if peer.gateway.log_rate.allows() {
+        tracing::warn!(
+            path,
+            status = refusal.status().as_u16(),
+            reason = refusal.to_string(),
+            "request refused"
+        );
+    }
+    refusal.reply()
+}
