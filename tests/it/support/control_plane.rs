@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::{Client, Daemon, Finished, Response, free_port, program, run, wait_for};
 
-const ADMIN_TOKEN: &str = "admin-of-a-test-cluster";
+pub const ADMIN_TOKEN: &str = "admin-of-a-test-cluster";
 
 #[derive(Default)]
 pub struct ControlPlaneOptions<'a> {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::authority::{Authority, Identity};
 pub use self::client::{Client, Connection, Response};
-pub use self::control_plane::{ControlPlane, ControlPlaneOptions};
+pub use self::control_plane::{ADMIN_TOKEN, ControlPlane, ControlPlaneOptions};
 pub use self::files::{Files, assert_contains};
 pub use self::process::{Daemon, Finished, free_port, program, run, skip};
 pub use self::usher::{Usher, usher};

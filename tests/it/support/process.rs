@@ -110,9 +110,13 @@ impl Daemon {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
     #[track_caller]
     pub fn assert_running(&mut self) {
-        assert_eq!(self.child.try_wait().unwrap(), None, "the program behind {:?} has ended", self.log);
+        assert!(self.is_running(), "the program behind {:?} has ended", self.log);
     }
 
     /// Sends a signal, named as in `TERM`.

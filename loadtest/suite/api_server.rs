@@ -1,0 +1,192 @@
+//! The measures that need a real control plane.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::servers::{Lab, Placement, Server};
+use super::{Measure, Plan, repository, review, take_turns};
+use crate::Result;
+use crate::generator::{Load, Pace};
+use crate::report::{Bar, Report, Row};
+use crate::support::{ADMIN_TOKEN, ControlPlane, program, run, wait_for};
+
+const WEBHOOKS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+
+/// The namespace whose Pods no webhook sees.
+const UNWATCHED: &str = "default";
+
+pub fn measure(plan: &Plan, lab: &Lab, wanted: &dyn Fn(Measure) -> bool, report: &mut Report) -> Result {
+    if !wanted(Measure::ApiServer) && !wanted(Measure::Memory) {
+        return Ok(());
+    }
+    let Some(cluster) = ControlPlane::start() else {
+        report.skip("everything that needs etcd, kube-apiserver and kubectl, which are not on PATH".into());
+        return Ok(());
+    };
+    // Through a Service the API server speaks HTTP/1.1, as in production; a loopback URL would get HTTP/2.
+    let service =
+        json!({"metadata": {"name": "usher"}, "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}});
+    cluster.post("/api/v1/namespaces", &json!({"metadata": {"name": "usher"}})).success();
+    cluster.post("/api/v1/namespaces/usher/services", &service).success();
+    if wanted(Measure::ApiServer) {
+        match program("k6") {
+            Some(k6) => Pods::new(plan, lab, &cluster, k6)?.compare(report)?,
+            None => report.skip("Pods through the API server, since k6 is not on PATH".into()),
+        }
+    }
+    if wanted(Measure::Memory) { memory(plan, lab, &cluster, report) } else { Ok(()) }
+}
+
+fn memory(plan: &Plan, lab: &Lab, cluster: &ControlPlane, report: &mut Report) -> Result {
+    let Some(workload) = plan.policies.first() else { return Ok(()) };
+    let crds = repository("deploy/crds");
+    cluster.kubectl(&["apply", "--server-side", "-f", &crds.to_string_lossy()]).success();
+    cluster.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).success();
+    cluster.kubectl(&["apply", "--server-side", "-f", &workload.path.to_string_lossy()]).success();
+    let usher = lab.usher_with(Placement::Anywhere, |command| {
+        command.args(["--cluster", "--namespace=usher"]).env("KUBECONFIG", cluster.kubeconfig())
+    })?;
+    let duration = 4 * plan.round_length;
+    let load = Load { reviews: &plan.reviews, pace: Pace::Closed, connections: 500, http2: false, duration };
+    usher.put_under(&load, &plan.route)?;
+    let measure = format!("{}: peak memory, cluster mode, 500 connections", workload.name);
+    report.add(
+        Row::single(measure, "MiB", usher.peak_mebibytes()?)
+            .with_bar(plan.standard.then_some(Bar::AtMost(48.0))),
+    );
+    Ok(())
+}
+
+/// Creates Pods with k6. Each webhook watches a namespace of its own, so that rounds can take turns at once.
+struct Pods<'a> {
+    plan: &'a Plan,
+    lab: &'a Lab,
+    cluster: &'a ControlPlane,
+    k6: PathBuf,
+    pod: PathBuf,
+    violating: Value,
+}
+
+impl<'a> Pods<'a> {
+    fn new(plan: &'a Plan, lab: &'a Lab, cluster: &'a ControlPlane, k6: PathBuf) -> Result<Self> {
+        let pod = lab.folder.path().join("pod.json");
+        std::fs::write(&pod, pod_of("pod-typical")?.to_string())?;
+        Ok(Self { plan, lab, cluster, k6, pod, violating: pod_of("pod-violating")? })
+    }
+
+    fn compare(&self, report: &mut Report) -> Result {
+        let floor = self.lab.floor(Placement::Anywhere)?;
+        let mut ushers = Vec::new();
+        for (index, workload) in self.plan.policies.iter().enumerate() {
+            match self.lab.usher(&workload.path, Placement::Anywhere) {
+                Ok(usher) => ushers.push((workload.name, format!("usher-{index}"), usher)),
+                Err(error) => report.skip(format!("{} through the API server, since {error}", workload.name)),
+            }
+        }
+        let servers = ushers.iter().map(|(_, namespace, usher)| (namespace.as_str(), usher));
+        self.register(servers.chain([("floor", &floor)]));
+        let (Some((name, first, _)), Some((last_name, last, _))) = (ushers.first(), ushers.last()) else {
+            return Ok(());
+        };
+        self.wait_for_denial(first, true);
+        self.rate(first)?;
+
+        let bar = |bar| self.plan.standard.then_some(Bar::AtLeast(bar));
+        let few = self.plan.rounds.div_ceil(3);
+        let rounds = take_turns(self.plan.rounds, || self.rate(first), || self.rate("floor"))?;
+        report.add(
+            Row::ratio(format!("{name}: Pods through kube-apiserver ÷ floor"), "/s", rounds)
+                .with_bar(bar(0.95)),
+        );
+        let rounds = take_turns(few, || self.rate(first), || self.rate(UNWATCHED))?;
+        report.add(Row::ratio(format!("{name}: the same ÷ no admission"), "/s", rounds));
+        match &self.plan.native {
+            Some(native) => {
+                let rounds = take_turns(few, || self.rate(last), || self.native_rate(native))?;
+                report.add(
+                    Row::ratio(format!("{last_name}: the same ÷ pss-native"), "/s", rounds)
+                        .with_bar(bar(4.0)),
+                );
+            }
+            None => {
+                report.skip("Kubernetes' own policies, since the workloads have no pss-native.yaml".into())
+            }
+        }
+        Ok(())
+    }
+
+    fn register<'s>(&self, servers: impl Iterator<Item = (&'s str, &'s Server<'s>)>) {
+        let webhooks = servers.map(|(namespace, server)| {
+            self.cluster.post("/api/v1/namespaces", &json!({"metadata": {"name": namespace}})).success();
+            json!({
+                "name": format!("{namespace}.loadtest.example"),
+                "admissionReviewVersions": ["v1"],
+                "sideEffects": "None",
+                "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+                "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+                "clientConfig": {
+                    "caBundle": self.lab.authority.bundle(),
+                    "service": {"namespace": "usher", "name": "usher", "port": server.port, "path": "/validate"},
+                },
+            })
+        });
+        let configuration =
+            json!({"metadata": {"name": "loadtest"}, "webhooks": webhooks.collect::<Vec<_>>()});
+        self.cluster.post(WEBHOOKS, &configuration).success();
+    }
+
+    /// The API server takes a moment to notice a change. A user's own policies need not deny this Pod.
+    fn wait_for_denial(&self, namespace: &str, denied: bool) {
+        if self.plan.native.is_none() && !self.plan.standard {
+            return std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+        wait_for("admission to change", || {
+            let answer = self
+                .cluster
+                .post(&format!("/api/v1/namespaces/{namespace}/pods?dryRun=All"), &self.violating);
+            let settled = if denied { answer.text().contains("denied") } else { answer.status == 201 };
+            if settled { Ok(()) } else { Err(answer) }
+        });
+    }
+
+    /// Native policies cost something in every namespace, so they exist only while they are measured.
+    fn native_rate(&self, policies: &Path) -> Result<f64> {
+        let policies = policies.to_string_lossy();
+        self.cluster.kubectl(&["create", "-f", &policies]).success();
+        // They take effect one by one, at the latest with the API server's next refresh a second later.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        self.wait_for_denial(UNWATCHED, true);
+        let rate = self.rate(UNWATCHED);
+        self.cluster.kubectl(&["delete", "--wait=false", "-f", &policies]).success();
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        self.wait_for_denial(UNWATCHED, false);
+        rate
+    }
+
+    fn rate(&self, namespace: &str) -> Result<f64> {
+        let mut k6 = Command::new(&self.k6);
+        k6.args(["run", "--quiet", "--no-usage-report", "--address="]).arg(repository("loadtest/pods.js"));
+        k6.env("SERVER", format!("https://127.0.0.1:{}", self.cluster.port()))
+            .env("SSL_CERT_FILE", self.cluster.file("certs/apiserver.crt"))
+            .env("SECONDS", (4.0 * self.plan.round_length.as_secs_f64()).clamp(1.0, 6.0).to_string())
+            .envs([("TOKEN", ADMIN_TOKEN), ("NAMESPACE", namespace)])
+            .env("POD", &self.pod);
+        let finished = run(&mut k6, "");
+        if !finished.ok() {
+            return Err(format!("k6 failed in {namespace}: {}{}", finished.stdout, finished.stderr).into());
+        }
+        let summary: Value = serde_json::from_str(&finished.stdout)?;
+        Ok(summary["pods_per_second"].as_f64().ok_or("k6 gave no rate")?)
+    }
+}
+
+/// The Pod of a review, as its client sent it.
+fn pod_of(name: &str) -> Result<Value> {
+    let mut pod = serde_json::from_slice::<Value>(&review(name)?.body)?["request"]["object"].take();
+    let metadata = pod["metadata"].as_object_mut().ok_or("the review has no object")?;
+    metadata.retain(|key, _| ["generateName", "name", "labels", "annotations"].contains(&key.as_str()));
+    pod["status"] = json!({});
+    Ok(pod)
+}
