@@ -12,3 +12,4 @@ mod jmespath_cli;
 mod loading;
 mod pod_security_examples;
 mod reported;
+mod serve;

@@ -1,0 +1,89 @@
+//! Large bodies, slow clients and overload.
+
+use super::*;
+use crate::support::{Connection, assert_contains, wait_until};
+
+/// Sends all of a request but the last byte of its body.
+fn hold(webhook: &Webhook, path: &str, body: &[u8]) -> Connection {
+    let mut connection = webhook.client().connect().unwrap();
+    let head = connection.head("POST", path, "application/json", body.len());
+    connection.send(&[head.as_bytes(), &body[..body.len() - 1]].concat()).unwrap();
+    connection
+}
+
+fn release(mut held: Connection, body: &[u8]) -> Value {
+    held.send(&body[body.len() - 1..]).unwrap();
+    held.receive().unwrap().success()["response"].take()
+}
+
+fn padded_review(bytes: usize) -> Vec<u8> {
+    let review =
+        edited_review("pod-violating", |review| review["request"]["object"]["padding"] = "PADDING".into());
+    review.replace("PADDING", &"x".repeat(bytes)).into_bytes()
+}
+
+#[test]
+fn the_size_limit_is_above_what_the_api_server_sends() {
+    let webhook = Webhook::start(NO_ESCALATION, &[]);
+    assert_contains(message(&webhook.ask("/validate?timeout=30s", padded_review(40 << 20))), "No escalation");
+    assert_eq!(webhook.metric("usher_offloaded_total", &[("reason", "size")]), 1.0);
+    let refused = webhook.client().post("/validate?timeout=30s", vec![b' '; (64 << 20) + 1]);
+    assert_eq!((refused.status, refused.text().as_str()), (413, "the body is larger than 64 MiB\n"));
+}
+
+#[test]
+fn a_costly_review_moves_to_the_pool_and_is_counted_once() {
+    let webhook =
+        Webhook::start(&NO_ESCALATION.replace("spec: {containers", "list: ['>0'], spec: {containers"), &[]);
+    let review =
+        edited_review("pod-violating", |review| review["request"]["object"]["list"] = vec![1; 55_000].into());
+    assert_contains(message(&webhook.ask("/validate?timeout=30s", review)), "allowPrivilegeEscalation");
+    assert_eq!(webhook.metric("usher_offloaded_total", &[("reason", "cost")]), 1.0);
+    assert_eq!(webhook.metric("kyverno_policy_results_total", &[]), 1.0);
+}
+
+#[test]
+fn beyond_the_request_limit_it_sheds_and_probes_still_answer() {
+    let webhook = Webhook::start(NO_ESCALATION, &["--max-requests=2"]);
+    let body = review("pod-violating");
+    let held = [(); 2].map(|()| hold(&webhook, "/validate?timeout=30s", &body));
+    wait_until("both requests to be in flight", || webhook.metric("usher_requests_in_flight", &[]) == 2.0);
+    let mut connection = webhook.client().connect().unwrap();
+    let shed = connection.post("/validate", &review("configmap-large")).unwrap();
+    assert_eq!((shed.status, shed.header("retry-after")), (429, Some("1")));
+    assert_eq!(webhook.client().get("/health/readiness").status, 200);
+    assert_eq!(webhook.metric("usher_shed_total", &[("reason", "requests")]), 1.0);
+    held.into_iter().for_each(|held| assert_eq!(release(held, &body)["allowed"], false));
+    assert_eq!(connection.post("/validate", &body).unwrap().status, 200);
+}
+
+#[test]
+fn large_bodies_are_shed_while_ordinary_ones_pass() {
+    let webhook = Webhook::start(NO_ESCALATION, &["--max-mib-in-flight=1"]);
+    let large = padded_review(1 << 20);
+    let held = hold(&webhook, "/validate?timeout=30s", &large);
+    wait_until("the body to be in flight", || webhook.metric("usher_request_bytes_in_flight", &[]) > 1e6);
+    assert_eq!(webhook.client().post("/validate", &large).status, 429);
+    assert_eq!(webhook.ask("/validate", review("pod-typical"))["allowed"], true);
+    drop(held);
+    wait_until("the bytes to be given back", || webhook.metric("usher_request_bytes_in_flight", &[]) == 0.0);
+    assert_eq!(webhook.ask("/validate?timeout=30s", &large)["allowed"], false);
+}
+
+#[test]
+fn a_stalled_body_is_dropped_at_its_deadline() {
+    let webhook = Webhook::start(NO_ESCALATION, &[]);
+    assert_eq!(
+        hold(&webhook, "/validate?timeout=100ms", &review("pod-typical")).receive().unwrap().status,
+        408
+    );
+    assert_eq!(webhook.metric("usher_requests_in_flight", &[]), 0.0);
+}
+
+#[test]
+fn an_idle_connection_is_closed_and_makes_room() {
+    let webhook = Webhook::start(NO_ESCALATION, &["--idle-timeout=2s", "--max-connections=1"]);
+    let mut idle = webhook.client().connect().unwrap();
+    assert_eq!(webhook.ask("/validate", review("pod-typical"))["allowed"], true);
+    assert!(idle.post("/validate", &review("pod-typical")).is_err());
+}
