@@ -105,6 +105,7 @@ impl Entry {
     pub fn is_authored(&self) -> bool {
         match &self.source {
             Source::ConfigMap { namespace, name } => namespace.as_literal().and(name.as_literal()).is_some(),
+            Source::Value(Template::Constant(_)) => self.jmes_path.is_none(),
             Source::Value(Template::Text(text)) => text.as_literal().is_some() && self.jmes_path.is_none(),
             _ => false,
         }

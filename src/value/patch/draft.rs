@@ -99,8 +99,8 @@ impl<'a> Draft<'a> {
             return null;
         }
         if let Self::Array(items) = self {
-            let padding =
-                key.parse::<usize>().ok()?.checked_sub(items.len()).filter(|gap| *gap <= MAX_PADDING)?;
+            let index = usize::try_from(key.parse::<i64>().ok()?).unwrap_or_default();
+            let padding = Some(index.saturating_sub(items.len())).filter(|gap| *gap <= MAX_PADDING)?;
             items.extend((0..padding).map(|_| Self::Shared(Value::Null)));
         }
         self.insert(key, parent, Dialect::Kyverno)

@@ -53,6 +53,7 @@ fn add_creates_parents() {
     assert_eq!(add(json!({"a": null}), "/a/-"), Ok(json!({"a": [1]})));
     assert_eq!(add(json!({}), "/a/1/b"), Ok(json!({"a": [null, {"b": 1}]})));
     assert_eq!(add(json!([0]), "/-1"), Ok(json!([0, 1])));
+    assert_eq!(add(json!({}), "/a/-1/b/-1"), Ok(json!({"a": [{"b": [1]}]})));
     assert!(add(json!({"a": "text"}), "/a/b").is_err());
     assert!(add(json!({}), "/a/999999999999").is_err());
     assert!(add(json!({}), &"/a".repeat(100_000)).is_err());

@@ -163,15 +163,22 @@ impl<'a> Resolver<'_, 'a> {
             Some(other) => return Err(wrong_kind(Value::Array(&[]), other, self.rt).into()),
         };
         let is_global = has_anchor(element, |kind| kind == AnchorKind::Global);
-        let mut refused = false;
+        let (start, mut changes, mut refused) = (made.len(), false, false);
         for item in items {
             match self.value(element, Some(*item)) {
                 Ok(_) if is_global => return Ok(()),
-                Ok(resolved) => made.extend(resolved.and_then(|resolved| self.named_after(resolved, *item))),
+                Ok(resolved) => {
+                    // One that needs nothing is named all the same, so that those that match keep their order.
+                    changes |= resolved.is_some();
+                    made.extend(self.named_after(resolved.unwrap_or(Value::EMPTY_OBJECT), *item));
+                }
                 Err(Stop::Condition) => {}
                 Err(Stop::Global) => refused = true,
                 Err(fault) => return Err(fault),
             }
+        }
+        if !changes {
+            made.truncate(start);
         }
         if refused { Err(Stop::Global) } else { Ok(()) }
     }

@@ -118,9 +118,9 @@ fn add_if_absent_is_decided_for_each_element() {
     check("{a: null}", "{+(a): 1, +(b): {+(c): 1}}", "{a: null, b: {c: 1}}");
     check("m: {a: 1}", "(m): {+(b): 2}", "m: {a: 1, b: 2}");
     check(
-        "containers: [{name: a}, {name: b, x: 2}]",
+        "containers: [{name: a}, {name: b, x: 2}, {name: c}]",
         "containers: [{(name): '*', +(x): 1}]",
-        "containers: [{name: a, x: 1}, {name: b, x: 2}]",
+        "containers: [{name: a, x: 1}, {name: b, x: 2}, {name: c, x: 1}]",
     );
 }
 

@@ -26,6 +26,7 @@ type Run = fn(&mut Inspection<'_, '_>) -> Result<(), Halt>;
 pub(super) const APP_ARMOR: &str = "appArmorProfile";
 pub(super) const HOST_PORTS: &str = "hostPorts";
 pub(super) const HOST_PROBES: &str = "hostProbesAndHostLifecycle";
+pub(super) const NON_ROOT: &str = "runAsNonRoot";
 pub(super) const SE_LINUX: &str = "seLinuxOptions";
 
 pub(super) static CHECKS: [Check; 18] = [
@@ -50,7 +51,7 @@ pub(super) static CHECKS: [Check; 18] = [
     baseline("privileged", "Privileged Containers", "privileged", baseline::privileged),
     baseline("procMount", "/proc Mount Type", "procMount", baseline::proc_mount),
     restricted("restrictedVolumes", "Volume Types", "restricted volume types", restricted::volume_types),
-    restricted("runAsNonRoot", "Running as Non-root", "runAsNonRoot != true", restricted::non_root),
+    restricted(NON_ROOT, "Running as Non-root", "runAsNonRoot != true", restricted::non_root),
     restricted("runAsUser", "Running as Non-root user", "runAsUser=0", restricted::non_root_user),
     baseline(SE_LINUX, "SELinux", "seLinuxOptions", baseline::se_linux),
     baseline("seccompProfile_baseline", "Seccomp", "seccompProfile", baseline::seccomp),

@@ -49,7 +49,7 @@ impl Exclusion {
             && (self.0.values.is_empty() || self.allows(finding.value, rt))
     }
 
-    /// Each number in a path is written `*`, though one in an annotation's key may also stand as it is.
+    /// Each number in a path is written `*`, even one in an annotation's key.
     fn names_field(&self, finding: &Finding<'_>, rt: &Runtime<'_>) -> bool {
         let path = rt.text(format_args!("{}", finding.path("metadata", "spec")));
         let mut starred = ArenaString::with_capacity_in(path.len(), rt.arena());
@@ -60,8 +60,7 @@ impl Exclusion {
                 other => starred.push(other),
             }
         }
-        let wanted = self.0.restricted_field.as_str();
-        wanted == starred.as_str() || (wanted == path && wanted.starts_with("metadata"))
+        self.0.restricted_field == starred.as_str()
     }
 
     fn allows(&self, value: Value<'_>, rt: &Runtime<'_>) -> bool {

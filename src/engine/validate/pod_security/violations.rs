@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::checks::{APP_ARMOR, CHECKS, Check, HOST_PORTS, HOST_PROBES, SE_LINUX};
+use super::checks::{APP_ARMOR, CHECKS, Check, HOST_PORTS, HOST_PROBES, NON_ROOT, SE_LINUX};
 use super::exclusion::Exclusion;
 use super::pod::{Finding, Owner, Pod};
 use super::{PodSecurity, Standard};
@@ -128,7 +128,10 @@ fn has_several_profiles(findings: &[Finding<'_>]) -> bool {
 /// The images of the containers that fail a check, for the checks that Kyverno names them for.
 fn images<'a>(check: &Check, findings: &[Finding<'a>], rt: &Runtime<'a>) -> Value<'a> {
     let mut containers = ArenaVec::new_in(rt.arena());
-    containers.extend(findings.iter().filter_map(Finding::container));
+    let is_explicit = |finding: &Finding<'_>| !finding.value.is_null();
+    let only_explicit = check.id == NON_ROOT && findings.iter().any(is_explicit);
+    let named = findings.iter().filter(|finding| !only_explicit || is_explicit(finding));
+    containers.extend(named.filter_map(Finding::container));
     if containers.is_empty() || [HOST_PORTS, HOST_PROBES, SE_LINUX].contains(&check.id) {
         return Value::Null;
     }
