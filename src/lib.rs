@@ -27,6 +27,9 @@ pub mod sources;
 pub mod server;
 
 #[doc(hidden)]
+pub mod cluster;
+
+#[doc(hidden)]
 pub mod cli;
 
 mod api;

@@ -2,6 +2,7 @@
 
 mod apply;
 mod completion;
+mod crds;
 mod exit;
 mod go_flags;
 mod jp;
@@ -13,6 +14,7 @@ mod table;
 mod terminal;
 mod test;
 mod version;
+mod webhooks;
 
 use std::process::ExitCode;
 
@@ -32,10 +34,14 @@ struct Cli {
 enum Command {
     /// Serve the admission webhook
     Serve(Box<serve::Args>),
-    /// Apply policies to resources, without a cluster
+    /// Apply policies to resources in files or in a cluster
     Apply(Box<apply::Args>),
     /// Run the tests that kyverno-test.yaml files describe
     Test(Box<test::Args>),
+    /// Print the CustomResourceDefinitions, for `kubectl apply -f -`
+    Crds,
+    /// Switch the webhooks off in an emergency, or on again
+    Webhooks(webhooks::Args),
     /// Print a shell's completion script
     Completion(completion::Args),
     /// Try out JMESPath expressions
@@ -52,6 +58,8 @@ impl Command {
             Self::Test(args) => test::run(*args),
             Self::Completion(args) => completion::run(args),
             Self::Jp(args) => jp::run(args),
+            Self::Crds => crds::run(),
+            Self::Webhooks(args) => webhooks::run(args),
             Self::Version => version::run(),
         }
     }

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Error, Exit, Result};
+use crate::cluster::{self, Cluster, Mounted};
 use crate::server::{
     CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options, PolicyFiles, Server,
     Tracer, Watcher, self_signed,
@@ -19,7 +21,7 @@ use crate::text::duration;
 pub struct Args {
     /// Files or folders of policies and exceptions; changes are picked up while serving
     #[arg(long, env = "USHER_POLICIES", value_name = "PATH", num_args = 1.., value_delimiter = ',')]
-    #[arg(required = true)]
+    #[arg(required_unless_present = "cluster", conflicts_with = "cluster")]
     policies: Vec<PathBuf>,
     /// The webhook's address
     #[arg(long, env = "USHER_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:9443", value_parser = address)]
@@ -43,6 +45,8 @@ pub struct Args {
     limits: LimitArgs,
     #[command(flatten)]
     telemetry: TelemetryArgs,
+    #[command(flatten)]
+    cluster: cluster::Args,
 }
 
 #[derive(clap::Args)]
@@ -104,7 +108,12 @@ struct TelemetryArgs {
 
 pub fn run(args: Args) -> Result<Exit> {
     let _log = Log::start(args.telemetry.log_format, args.telemetry.log_level)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // The server has threads of its own. These two run the watches and the lookups.
+    let runtime = if args.cluster.cluster {
+        Builder::new_multi_thread().worker_threads(2).enable_all().build()?
+    } else {
+        Builder::new_current_thread().enable_all().build()?
+    };
     let served = runtime.block_on(serve(args));
     runtime.shutdown_background();
     served.map(|()| Exit::SUCCESS)
@@ -112,8 +121,13 @@ pub fn run(args: Args) -> Result<Exit> {
 
 async fn serve(args: Args) -> Result<()> {
     let mut signals = Signals::new()?;
-    let gateway = Gateway::new(args.options()?, Hooks::default())?;
-    args.load_policies(&gateway)?;
+    let cluster = args.connect().await?;
+    let gateway =
+        Gateway::new(args.options()?, cluster.as_ref().map_or_else(Hooks::default, Cluster::hooks))?;
+    let mut cluster = cluster.map(|cluster| cluster.start(Arc::clone(&gateway)));
+    if cluster.is_none() {
+        args.load_policies(&gateway)?;
+    }
     args.load_certificates(&gateway)?;
     let server = Server::start(gateway, args.listen, args.metrics_listen)?;
     let (webhook, metrics) = (server.webhook_address, server.metrics_address);
@@ -127,8 +141,13 @@ async fn serve(args: Args) -> Result<()> {
     let delay =
         if signals.next().await == SignalKind::terminate() { args.drain_delay } else { Duration::ZERO };
     tracing::info!(delay = ?delay, "draining");
+    let resign = async {
+        if let Some(cluster) = &mut cluster {
+            cluster.resign().await;
+        }
+    };
     tokio::select! {
-        () = server.drain(delay) => tracing::info!("stopped"),
+        _ = async { tokio::join!(server.drain(delay), resign) } => tracing::info!("stopped"),
         _ = signals.next() => tracing::warn!("stopped by a second signal, without waiting for requests"),
     }
     Ok(())
@@ -155,6 +174,16 @@ impl Args {
         })
     }
 
+    async fn connect(&self) -> Result<Option<Cluster>> {
+        if !self.cluster.cluster {
+            return Ok(None);
+        }
+        let files = self.tls.tls_cert.clone().zip(self.tls.tls_key.clone());
+        let mounted =
+            files.map(|(certificate, key)| Mounted { certificate, key, ca: self.cluster.tls_ca.clone() });
+        Ok(Some(Cluster::connect(self.cluster.clone(), mounted).await?))
+    }
+
     fn load_policies(&self, gateway: &Arc<Gateway>) -> Result<()> {
         let watcher = Watcher::load(PolicyFiles::new(self.policies.clone()), gateway)?;
         // Standard input and pipes can be read only once.
@@ -169,6 +198,10 @@ impl Args {
             Watcher::load(ClientAuthorityFile(authority), gateway)
                 .map_err(Error::new)?
                 .poll_every(self.reload_interval)?;
+        }
+        // In a cluster a certificate is served only once the API server trusts it.
+        if self.cluster.cluster {
+            return Ok(());
         }
         if let Some((certificate, key)) = self.tls.tls_cert.clone().zip(self.tls.tls_key.clone()) {
             let watcher =

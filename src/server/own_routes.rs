@@ -13,6 +13,7 @@ use super::review::{Received, answer_unread};
 use crate::admission::Answer;
 use crate::engine::Compiled;
 use crate::policy::{Loaded, admission};
+use crate::sources::live::GlobalEntry;
 use crate::value::Document;
 
 /// Warnings, or the reason for a denial.
@@ -52,6 +53,9 @@ fn compile(received: Received) -> Result<(Option<Json>, Judgement), Refusal> {
         return Ok((None, Ok(Vec::new())));
     }
     let (object, old) = (object.to_json(), (!old.is_null()).then(|| old.to_json()));
+    if object["kind"] == "GlobalContextEntry" {
+        return Ok((None, GlobalEntry::from_json(&object).map(|_| Vec::new()).map_err(|it| it.to_string())));
+    }
     let judgement = admission::review(&object, old.as_ref()).and_then(|warnings| {
         let compiled = Loaded::from_json(object).and_then(|loaded| Compiled::new(&loaded));
         compiled.map(|_| warnings).map_err(|diagnostic| diagnostic.to_string())

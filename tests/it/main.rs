@@ -6,6 +6,10 @@ pub mod support;
 
 mod cli_apply;
 mod cli_test;
+mod cluster_lookups;
+mod cluster_policies;
+mod cluster_resilience;
+mod cluster_webhooks;
 mod harness;
 mod jmespath;
 mod jmespath_cli;

@@ -8,6 +8,7 @@ use super::Format;
 use crate::cli::go_flags::Logging;
 use crate::cli::remote::Git;
 use crate::cli::{Error, Result};
+use crate::sources::live::Allowance;
 use crate::text::duration;
 
 const INPUT: &str = "Input";
@@ -106,10 +107,10 @@ pub struct Args {
     #[arg(long, help_heading = EXIT)]
     pub warn_no_pass: bool,
 
-    /// Take the resources from the cluster
+    /// Look things up in the cluster and, without --resource, take the resources from it
     #[arg(short, long, help_heading = CLUSTER)]
     pub cluster: bool,
-    /// With --cluster: take cluster-wide resources too
+    /// With --cluster: take only cluster-wide resources
     #[arg(long, help_heading = CLUSTER)]
     pub cluster_wide_resources: bool,
     /// With --cluster: take resources from this namespace only
@@ -127,6 +128,9 @@ pub struct Args {
     /// With --cluster: lists fetched at once
     #[arg(long, default_value_t = 1, value_name = "N", help_heading = CLUSTER)]
     pub concurrent: usize,
+    /// With --cluster: let policies call this host, address or range although it is local or cloud metadata
+    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', help_heading = CLUSTER)]
+    pub allow_egress: Vec<Allowance>,
 
     #[command(flatten)]
     logging: Logging,
@@ -134,12 +138,11 @@ pub struct Args {
 
 impl Args {
     pub fn check(&self) -> Result<()> {
-        let unsupported =
-            [("--cluster", self.cluster), ("--json", !self.json.is_empty()), ("--registry", self.registry)];
+        let unsupported = [("--json", !self.json.is_empty()), ("--registry", self.registry)];
         if let Some((flag, _)) = unsupported.iter().find(|(_, given)| *given) {
             return Err(Error::new(format_args!("{flag} is not supported")));
         }
-        if self.resource.is_empty() {
+        if !self.cluster && self.resource.is_empty() {
             return Err(Error::new("resource file(s) or cluster required: name some with --resource"));
         }
         let inputs = self.policies.iter().chain(&self.resource).chain(&self.exception);

@@ -1,7 +1,8 @@
-//! `usher apply`: runs policies on resources from files.
+//! `usher apply`: runs policies on resources from files or from a cluster.
 
 mod args;
 mod exceptions;
+mod live;
 mod objects;
 mod report;
 mod text;
@@ -13,6 +14,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 pub use self::args::Args;
+use self::live::LiveCluster;
 use super::offline::{Evaluation, Inputs, Resource, Resources, Runner, Summary, Values};
 use super::terminal::{self, Palette};
 use super::{Error, Exit, Result};
@@ -22,14 +24,20 @@ pub fn run(args: Args) -> Result<Exit> {
     args.check()?;
     let start = Instant::now();
     let policies = args.git.fetch(&args.policies)?;
-    let Resources { found: resources, errors, warnings } = Resources::read(&args.resource);
+    let Resources { found: mut resources, errors, warnings } = Resources::read(&args.resource);
     warnings.iter().chain(&errors).for_each(terminal::diagnostic);
     if !errors.is_empty() && (resources.is_empty() || !args.continue_on_error) {
         return Ok(Exit::FAILURE);
     }
-    let runner = Runner::load(inputs(&args, &policies.paths, &resources)?)?;
+    let mut runner = Runner::load(inputs(&args, &policies.paths, &resources)?)?;
     runner.warnings().iter().for_each(terminal::diagnostic);
-    if resources.is_empty() {
+    let cluster = args.cluster.then(|| LiveCluster::connect(&args)).transpose()?;
+    if let Some(cluster) = &cluster {
+        runner.fall_back_on(cluster.lookup.clone());
+        if args.resource.is_empty() {
+            resources = cluster.resources(&args, &runner)?;
+        }
+    } else if resources.is_empty() {
         terminal::warning("the files hold no resource");
     }
 

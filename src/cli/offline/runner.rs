@@ -1,12 +1,13 @@
 //! Takes each resource through the policies, stage by stage and one policy at a time.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use super::request::Envelope;
 use super::{Evaluation, PolicyInfo, Resource, Response, RuleResult, Stage, Values, Verdict};
 use crate::cli::progress;
 use crate::engine::{self, CompiledPolicy, Phase, Policies, Selection, Snapshot, Status};
-use crate::expr::{Budget, Runtime, Scratch};
+use crate::expr::{Budget, Lookup, Runtime, Scratch};
 use crate::policy::classic::FailureAction;
 use crate::policy::{Diagnostic, StringMap};
 use crate::sources::offline::Offline;
@@ -30,6 +31,11 @@ pub struct Runner {
 impl Runner {
     pub fn policies(&self) -> &[PolicyInfo] {
         &self.policies
+    }
+
+    /// What the files do not say is asked of `cluster`.
+    pub fn fall_back_on(&mut self, cluster: Arc<dyn Lookup + Send + Sync>) {
+        self.lookup.cluster = Some(cluster);
     }
 
     /// Doubts about the files that did not keep them from loading.

@@ -19,6 +19,7 @@ pub struct Collection {
     labels: String,
     fields: String,
     pub(super) metadata_only: bool,
+    pub(super) page_size: Option<u32>,
 }
 
 impl Collection {
@@ -44,6 +45,11 @@ impl Collection {
     /// Lists and watches bring `metadata` alone.
     pub fn metadata_only(self) -> Self {
         Self { metadata_only: true, ..self }
+    }
+
+    /// How many objects a list fetches at a time.
+    pub fn paged(self, size: u32) -> Self {
+        Self { page_size: Some(size.max(1)), ..self }
     }
 
     /// Where objects are created.

@@ -11,7 +11,7 @@ use super::api::RESPONSE_LIMIT;
 use super::{Api, ApiError, Backoff, Call, Collection, resource_version};
 use crate::value::Value;
 
-const PAGE_SIZE: usize = 250;
+const PAGE_SIZE: u32 = 250;
 
 /// The API server is asked to end a watch after this long, so a longer silence means a dead connection.
 const WATCH_SECONDS: u64 = 290;
@@ -39,7 +39,7 @@ pub async fn list(
     collection: &Collection,
     visit: &mut (dyn FnMut(Value<'_>) + Send),
 ) -> Result<String, ApiError> {
-    let (mut token, mut page_size) = (String::new(), PAGE_SIZE);
+    let (mut token, mut page_size) = (String::new(), collection.page_size.unwrap_or(PAGE_SIZE));
     loop {
         let path = collection.query(&[("limit", &page_size.to_string()), ("continue", &token)]);
         let mut call = Call::new(Method::GET, &path);

@@ -13,6 +13,8 @@ use crate::value::{Document, Value};
 
 #[derive(Default)]
 pub struct Offline {
+    /// Answers what the files cannot, and every list.
+    pub cluster: Option<Arc<dyn Lookup + Send + Sync>>,
     objects: Vec<Arc<Document>>,
     images: Vec<Arc<Document>>,
     roles: Option<Arc<Document>>,
@@ -73,7 +75,17 @@ impl Offline {
 }
 
 impl Lookup for Offline {
-    fn fetch(&self, query: &Query<'_>, _: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+    fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+        match (&self.cluster, query) {
+            (None, _) => self.given(query),
+            (Some(cluster), Query::Resource { name: "", .. }) => cluster.fetch(query, deadline),
+            (Some(cluster), _) => self.given(query).or_else(|_| cluster.fetch(query, deadline)),
+        }
+    }
+}
+
+impl Offline {
+    fn given(&self, query: &Query<'_>) -> Result<Arc<Document>, LookupError> {
         let not_found = || LookupError::NotFound(format!("{} not found", query.subject()));
         let offline =
             || LookupError::Offline(format!("{} cannot be looked up without a cluster", query.subject()));

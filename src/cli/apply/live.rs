@@ -1,0 +1,82 @@
+//! `apply --cluster`: the resources, and the answers to lookups, come from a cluster.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::runtime::Runtime;
+
+use super::Args;
+use crate::cli::offline::{Resource, Runner};
+use crate::cli::{Error, Result, terminal};
+use crate::cluster::webhooks::{Demand, Target};
+use crate::policy::Loaded;
+use crate::sources::kubernetes::{self, Api, Discovery, list};
+use crate::sources::live::{Gate, Live};
+
+const RESPONSE_LIMIT: usize = 256 << 20;
+
+pub struct LiveCluster {
+    api: Api,
+    pub lookup: Arc<Live>,
+    runtime: Runtime,
+}
+
+impl LiveCluster {
+    pub fn connect(args: &Args) -> Result<Self> {
+        let runtime = Runtime::new()?;
+        let api = runtime.block_on(Api::connect(args.kubeconfig.as_deref(), args.context.as_deref()))?;
+        let gate = Gate::allowing(args.allow_egress.clone());
+        let lookup = runtime.block_on(async { Arc::new(Live::new(api.clone(), gate, RESPONSE_LIMIT)) });
+        Ok(Self { api, lookup, runtime })
+    }
+
+    /// The objects of every kind that the policies match. A kind that cannot be listed is an error.
+    pub fn resources(&self, args: &Args, runner: &Runner) -> Result<Vec<Resource>> {
+        let discovery = self.runtime.block_on(Discovery::default().refreshed(&self.api));
+        let discovery =
+            discovery.map_err(|error| Error::new(format_args!("cannot reach the cluster: {error}")))?;
+        let namespace = args.namespace.as_deref().unwrap_or_default();
+        let in_scope = |served: &&kubernetes::Resource| {
+            if served.namespaced { !args.cluster_wide_resources } else { namespace.is_empty() }
+        };
+        let lists = matched(runner, &discovery)?.into_iter().filter(in_scope).map(|served| async move {
+            let (collection, mut found) =
+                (served.collection().within(namespace).paged(args.batch_size), Vec::new());
+            let listed =
+                list(&self.api, &collection, &mut |it| found.push(Resource { json: it.to_json() })).await;
+            listed
+                .map(|_| found)
+                .map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))
+        });
+        self.runtime.block_on(stream::iter(lists).buffered(args.concurrent.max(1)).try_concat())
+    }
+}
+
+/// For each rule, each resource that it matches, in the most preferred version that it accepts.
+fn matched<'d>(runner: &Runner, discovery: &'d Discovery) -> Result<Vec<&'d kubernetes::Resource>> {
+    let mut matched = Vec::new();
+    for policy in runner.policies() {
+        let demand = Demand::of(&Loaded::from_json(policy.json.clone())?.definition, discovery);
+        let interests = demand.map(|demand| demand.interests).unwrap_or_default();
+        if interests.iter().all(|interest| interest.targets.is_empty()) {
+            terminal::warning(format_args!("the cluster serves no kind that {} matches", policy.name));
+        }
+        for interest in interests {
+            let wanted = |served: &&kubernetes::Resource| {
+                let accepts = |(target, _): &(Target, _)| {
+                    target.includes(&served.group, &served.plural)
+                        && ["*", &served.version].contains(&&*target.version)
+                };
+                served.allows("list") && interest.targets.iter().any(accepts)
+            };
+            for served in discovery.resources.iter().filter(wanted) {
+                let is_preferred =
+                    discovery.versions(&served.group, &served.plural).find(wanted) == Some(served);
+                if is_preferred && !matched.contains(&served) {
+                    matched.push(served);
+                }
+            }
+        }
+    }
+    Ok(matched)
+}

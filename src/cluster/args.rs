@@ -1,0 +1,106 @@
+//! The flags that say which cluster, which installation in it, and how usher serves it.
+
+use std::path::PathBuf;
+
+use super::Installation;
+use crate::sources::kubernetes::{Api, ConnectError};
+use crate::sources::live::Allowance;
+
+/// Shared by every command that talks to an installation.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct InstallationArgs {
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the Pod's service account]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+
+    /// The installation's name, with which the names of its objects start
+    #[arg(long, default_value = "usher", value_parser = dns_label)]
+    pub name: String,
+
+    /// The namespace of the installation's Service, ConfigMaps, Secrets and Lease
+    #[arg(long, default_value = "usher", value_parser = dns_label)]
+    pub namespace: String,
+}
+
+impl InstallationArgs {
+    pub async fn connect(&self) -> Result<Api, ConnectError> {
+        Api::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
+    }
+
+    pub fn installation(&self) -> Installation {
+        Installation { name: self.name.clone(), namespace: self.namespace.clone() }
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "cluster-args")]
+#[command(next_help_heading = "Cluster")]
+pub struct Args {
+    /// Take policies and settings from a cluster, and keep its webhook configurations and certificates
+    #[arg(long)]
+    pub cluster: bool,
+
+    #[command(flatten)]
+    pub installation: InstallationArgs,
+
+    /// Where the API server reaches usher, in place of the Service NAME-svc
+    #[arg(long, value_name = "URL", value_parser = https_url, requires = "cluster")]
+    pub webhook_url: Option<url::Url>,
+
+    /// The namespace whose PolicyExceptions count, or * for all [default: none do]
+    #[arg(long, value_name = "NS", requires = "cluster")]
+    pub exception_namespace: Option<String>,
+
+    /// Whether a policy on one version of a resource also sees requests made in its other versions
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub match_policy: MatchPolicy,
+
+    /// How long the API server waits for a webhook, where no policy says
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=30))]
+    pub webhook_timeout: u8,
+
+    /// The CA of --tls-cert, published as caBundle [default: caBundle is left to an injector]
+    #[arg(long, value_name = "FILE", requires = "cluster", requires = "tls_cert")]
+    pub tls_ca: Option<PathBuf>,
+
+    /// Let policies call this host, address or range although it is loopback, link-local or cloud metadata
+    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',')]
+    pub allow_egress: Vec<Allowance>,
+
+    /// The longest answer that a policy's API or service call may get
+    #[arg(long, value_name = "BYTES", default_value_t = 16 << 20)]
+    pub max_api_call_response_length: usize,
+
+    /// How long after the leader falls silent another replica takes over
+    #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u16).range(2..))]
+    pub lease_duration: u16,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[value(rename_all = "PascalCase")]
+pub enum MatchPolicy {
+    #[default]
+    Equivalent,
+    Exact,
+}
+
+fn dns_label(text: &str) -> Result<String, &'static str> {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    let valid = (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text;
+    if valid {
+        Ok(text.into())
+    } else {
+        Err("expected at most 63 lowercase letters, digits and inner hyphens")
+    }
+}
+
+fn https_url(text: &str) -> Result<url::Url, String> {
+    let url = url::Url::parse(text).map_err(|error| error.to_string())?;
+    let plain = url.query().is_none() && url.fragment().is_none() && url.username().is_empty();
+    if url.scheme() == "https" && plain { Ok(url) } else { Err("expected https://HOST[:PORT][/PATH]".into()) }
+}

@@ -1,0 +1,124 @@
+//! Settings from the installation's ConfigMap, under Kyverno's keys.
+
+use super::webhooks::WebhookSettings;
+use crate::engine::{Principals, ResourceFilter, Settings};
+use crate::sources::kubernetes::Discovery;
+use crate::value::Value;
+
+/// What a cluster needs in order to run, and what is too frequent to be worth a policy.
+const DEFAULT_FILTERS: &str = "[*/*,kube-system,*] [*/*,kube-public,*] [*/*,kube-node-lease,*] [Event,*,*] \
+    [Node,*,*] [Node/*,*,*] [APIService,*,*] [APIService/*,*,*] [TokenReview,*,*] [SubjectAccessReview,*,*] \
+    [SelfSubjectAccessReview,*,*] [Binding,*,*] [Pod/binding,*,*]";
+
+const DEFAULT_EXCLUDED_GROUPS: &str = "system:nodes";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config {
+    engine: Settings,
+    pub webhooks: WebhookSettings,
+    pub success_events: bool,
+}
+
+impl Config {
+    /// Reads the ConfigMap's `data`. A key that is absent has its default. So has one that cannot be read,
+    /// which is also named in `problems`.
+    pub fn parse(data: Value<'_>, problems: &mut Vec<String>) -> Self {
+        let text = |key, default| data.field(key).as_str().unwrap_or(default);
+        let mut flag = |key, default| match text(key, "").trim().to_lowercase().as_str() {
+            "" => default,
+            "true" => true,
+            "false" => false,
+            other => {
+                problems.push(format!("{key}: expected true or false, found {other:?}"));
+                default
+            }
+        };
+        let defaults = Settings::default();
+        let success_events = flag("generateSuccessEvents", false);
+        let mutate_default_registry = flag("enableDefaultRegistryMutation", defaults.mutate_default_registry);
+        let names = |negated| {
+            let list = |key, default| entries(text(key, default), negated);
+            Principals {
+                usernames: list("excludeUsernames", ""),
+                groups: list("excludeGroups", DEFAULT_EXCLUDED_GROUPS),
+                roles: list("excludeRoles", ""),
+                cluster_roles: list("excludeClusterRoles", ""),
+            }
+        };
+        let registry = Some(text("defaultRegistry", "").trim()).filter(|registry| !registry.is_empty());
+        let engine = Settings {
+            resource_filters: ResourceFilter::parse_all(text("resourceFilters", DEFAULT_FILTERS)),
+            excluded: names(false),
+            included: names(true),
+            default_registry: registry.map_or(defaults.default_registry, String::from),
+            mutate_default_registry,
+            own_webhooks: true,
+            ..defaults
+        };
+        let mut webhooks = WebhookSettings::parse(data, problems);
+        let whole = engine.resource_filters.iter().filter(|filter| hides_whole_namespace(filter));
+        webhooks.filtered_namespaces = whole.map(|filter| filter.namespace.clone()).collect();
+        Self { engine, webhooks, success_events }
+    }
+
+    pub fn engine_settings(&self, discovery: &Discovery) -> Settings {
+        let parents = discovery.resources.iter().filter(|served| !served.subresources.is_empty());
+        let kinds = parents.map(|served| (served.plural.clone(), served.kind.clone())).collect();
+        Settings { kinds, ..self.engine.clone() }
+    }
+}
+
+/// The entries of a comma-separated list that start with `!`, or those that do not.
+fn entries(list: &str, negated: bool) -> Vec<String> {
+    let entries = list.split(',').map(str::trim).filter(|entry| entry.starts_with('!') == negated);
+    entries
+        .map(|entry| entry.trim_start_matches('!').trim().to_owned())
+        .filter(|entry| !entry.is_empty())
+        .collect()
+}
+
+fn hides_whole_namespace(ResourceFilter { kind, name, .. }: &ResourceFilter) -> bool {
+    [&kind.group, &kind.version, &kind.kind, &kind.subresource, name].iter().all(|part| *part == "*")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::value::Document;
+
+    fn parse(data: serde_json::Value) -> (Config, Vec<String>) {
+        let mut problems = Vec::new();
+        (Config::parse(Document::from_json(&data).value(), &mut problems), problems)
+    }
+
+    #[test]
+    fn an_absent_key_has_its_default_and_an_empty_one_has_none() {
+        let (config, problems) = parse(json!(null));
+        assert_eq!((config.engine.excluded.groups, problems), (vec!["system:nodes".to_owned()], vec![]));
+        assert!(config.webhooks.filtered_namespaces.contains("kube-node-lease"));
+        let (config, _) = parse(json!({"excludeGroups": "", "resourceFilters": "[*,a,*][*/*,b,*][*/*,c,x]"}));
+        assert!(config.engine.excluded.groups.is_empty());
+        assert_eq!(Vec::from_iter(config.webhooks.filtered_namespaces), ["b"]);
+    }
+
+    #[test]
+    fn a_bad_key_is_named_and_leaves_the_others_alone() {
+        let (config, problems) = parse(json!({
+            "generateSuccessEvents": "yes",
+            "webhookLabels": "{",
+            "webhookAnnotations": r#"{"a": "b"}"#,
+            "excludeUsernames": "system:*, !system:admin",
+        }));
+        assert_eq!(
+            Vec::from_iter(problems.iter().filter_map(|it| it.split(':').next())),
+            ["generateSuccessEvents", "webhookLabels"]
+        );
+        assert_eq!(config.webhooks.annotations["a"], "b");
+        assert_eq!(
+            [config.engine.excluded.usernames, config.engine.included.usernames],
+            [["system:*"], ["system:admin"]]
+        );
+    }
+}

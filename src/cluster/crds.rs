@@ -1,0 +1,73 @@
+//! CustomResourceDefinitions for the table of kinds.
+//!
+//! Their schemas are open. usher's webhook checks a policy far better than a schema can, and a schema that
+//! prunes or defaults nothing leaves an applied policy exactly as it was written.
+
+use serde_json::{Value as Json, json};
+
+use super::kinds::{Column, KINDS, Kind, Role, StatusLayout};
+
+pub fn definitions() -> impl Iterator<Item = Json> {
+    KINDS.iter().map(definition)
+}
+
+fn definition(kind: &Kind) -> Json {
+    let mut names = json!({
+        "kind": kind.kind,
+        "listKind": format!("{}List", kind.kind),
+        "plural": kind.plural(),
+        "singular": kind.kind.to_lowercase(),
+    });
+    if !kind.short_name.is_empty() {
+        names["shortNames"] = json!([kind.short_name]);
+    }
+    if kind.role != Role::Report {
+        names["categories"] = json!(["kyverno"]);
+    }
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": kind.crd_name()},
+        "spec": {
+            "group": kind.group,
+            "names": names,
+            "scope": if kind.namespaced { "Namespaced" } else { "Cluster" },
+            "versions": kind.versions.iter().map(|name| version(kind, name)).collect::<Json>(),
+        },
+    })
+}
+
+fn version(kind: &Kind, name: &str) -> Json {
+    let mut version = json!({
+        "name": name,
+        "served": true,
+        "storage": name == kind.storage,
+        "schema": {"openAPIV3Schema": schema(kind)},
+    });
+    if kind.status != StatusLayout::None {
+        version["subresources"] = json!({"status": {}});
+    }
+    if !kind.columns.is_empty() {
+        let wide = kind.wide_columns.iter().map(column).map(|mut wide| {
+            wide["priority"] = 1.into();
+            wide
+        });
+        version["additionalPrinterColumns"] = kind.columns.iter().map(column).chain(wide).collect();
+    }
+    version
+}
+
+fn column((name, kind, path): &Column) -> Json {
+    json!({"name": name, "type": kind, "jsonPath": path})
+}
+
+fn schema(kind: &Kind) -> Json {
+    let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    match (kind.role, kind.status) {
+        (Role::Report, _) => open,
+        (_, StatusLayout::None) => {
+            json!({"type": "object", "required": ["spec"], "properties": {"spec": open}})
+        }
+        _ => json!({"type": "object", "required": ["spec"], "properties": {"spec": open, "status": open}}),
+    }
+}

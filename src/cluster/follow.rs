@@ -1,0 +1,237 @@
+//! Every replica's loop: watches policies and settings, compiles what changed, and hands it to the gateway.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use rayon::prelude::*;
+
+use super::Cluster;
+use super::catalog::{Catalog, Entry, uid_of};
+use super::config::Config;
+use super::kinds::{KINDS, Kind, Role};
+use crate::server::{Gateway, MetricsSettings};
+use crate::sources::kubernetes::{Collection, Discovery, Mirror, MirrorOptions, Signal, key_of};
+use crate::value::{Document, Value};
+
+const BYTES_PER_KIND: usize = 512 << 20;
+
+struct Watched {
+    kind: &'static Kind,
+    /// From when the cluster first serves the kind. Discovery can flicker, so it never ends a watch.
+    source: Option<(Collection, Mirror)>,
+}
+
+struct ConfigMap {
+    name: String,
+    mirror: Mirror,
+    read_at: Option<u64>,
+}
+
+pub struct Follower<'a> {
+    cluster: &'a Cluster,
+    gateway: &'a Gateway,
+    changed: Signal,
+    watched: Vec<Watched>,
+    config_maps: [ConfigMap; 2],
+    config: Config,
+    discovery: Arc<Discovery>,
+    catalog: Arc<Catalog>,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(cluster: &'a Cluster, gateway: &'a Gateway) -> Self {
+        let (installation, changed) = (&cluster.installation, Signal::default());
+        let config_maps = [installation.name.clone(), installation.metrics_config_map()].map(|name| {
+            let named = installation.collection("v1", "configmaps").named(&name);
+            ConfigMap {
+                name,
+                mirror: Mirror::start(&cluster.api, named, MirrorOptions::raising(&changed)),
+                read_at: None,
+            }
+        });
+        let counts =
+            |kind: &&Kind| kind.role != Role::Exception || cluster.args.exception_namespace.is_some();
+        let watched = KINDS.iter().filter(|kind| kind.watched).filter(counts);
+        Self {
+            cluster,
+            gateway,
+            changed,
+            watched: watched.map(|kind| Watched { kind, source: None }).collect(),
+            config_maps,
+            config: Config::default(),
+            discovery: Arc::default(),
+            catalog: Arc::default(),
+        }
+    }
+
+    /// Never returns.
+    pub async fn run(mut self) {
+        let (mut changes, mut served) = (self.changed.subscribe(), self.cluster.discovery());
+        let mut last = None;
+        loop {
+            let discovery = Arc::clone(&served.borrow_and_update());
+            self.start_watches(&discovery);
+            let readiness = self.readiness(&discovery);
+            if readiness.is_ok() {
+                // Compiling a thousand policies must not hold up the tasks that share this thread.
+                tokio::task::block_in_place(|| self.update(discovery));
+            }
+            if last.as_ref() != Some(&readiness) {
+                match &readiness {
+                    Ok(()) => {
+                        tracing::info!(objects = self.catalog.entries.len(), "loaded the cluster's policies")
+                    }
+                    Err(why) => tracing::info!(%why, "not ready"),
+                }
+                self.gateway.set_readiness(readiness.clone());
+                last = Some(readiness);
+            }
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = served.changed() => {}
+            }
+        }
+    }
+
+    fn start_watches(&mut self, discovery: &Discovery) {
+        for Watched { kind, source } in &mut self.watched {
+            let plural = kind.plural();
+            let served =
+                |version: &&str| discovery.versions(kind.group, &plural).find(|it| it.version == *version);
+            let Some(resource) = kind.versions.iter().find_map(served) else { continue };
+            let exceptions = self.cluster.args.exception_namespace.as_deref().filter(|name| *name != "*");
+            let namespace = exceptions.filter(|_| kind.role == Role::Exception).unwrap_or_default();
+            let collection = resource.collection().within(namespace);
+            // A watch moves to another version only when its own is no longer served.
+            let is_sound = |(watched, mirror): &(Collection, Mirror)| {
+                *watched == collection || !mirror.health().failure.is_some_and(|error| error.is_not_found())
+            };
+            if !source.as_ref().is_some_and(is_sound) {
+                let options =
+                    MirrorOptions { limit: BYTES_PER_KIND, ..MirrorOptions::raising(&self.changed) };
+                *source = Some((collection.clone(), Mirror::start(&self.cluster.api, collection, options)));
+            }
+        }
+    }
+
+    fn mirrors(&self) -> impl Iterator<Item = (&'static Kind, &Mirror)> {
+        self.watched.iter().filter_map(|watched| Some((watched.kind, &watched.source.as_ref()?.1)))
+    }
+
+    /// Once all is compiled, a kind whose first list is still to come does not take the replica out of service.
+    fn readiness(&self, discovery: &Discovery) -> Result<(), String> {
+        if discovery.resources.is_empty() {
+            return Err("waiting for the API server".into());
+        }
+        let missing = self.watched.iter().filter(|watched| watched.kind.required && watched.source.is_none());
+        let missing: Vec<_> = missing.map(|watched| watched.kind.crd_name()).collect();
+        if !missing.is_empty() {
+            let names = missing.join(", ");
+            return Err(format!(
+                "missing CRDs: {names}; install them with `usher crds | kubectl apply -f -`"
+            ));
+        }
+        let kinds = self.mirrors().map(|(kind, mirror)| (kind.kind, mirror));
+        for (kind, mirror) in kinds.chain(self.config_maps.iter().map(|map| ("ConfigMap", &map.mirror))) {
+            let health = mirror.health();
+            match health.failure {
+                _ if health.left_out > 0 => return Err(format!("the {kind} objects do not fit in memory")),
+                _ if health.listed || self.catalog.revision > 0 => {}
+                Some(error) => return Err(format!("cannot list {kind} objects: {error}")),
+                None => return Err("reading the cluster's policies".into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, discovery: Arc<Discovery>) {
+        let reconfigured = self.read_settings();
+        let rediscovered =
+            !Arc::ptr_eq(&discovery, &std::mem::replace(&mut self.discovery, Arc::clone(&discovery)));
+        let (entries, redefined) = self.entries(rediscovered);
+        let changed = reconfigured || rediscovered || redefined;
+        // A kind whose CRD has been deleted has no objects, so its broken watch hides nothing.
+        let is_up = |(_, mirror): (_, &Mirror)| {
+            let health = mirror.health();
+            health.failure.map_or(health.listed, |error| error.is_not_found())
+        };
+        let catalog = Catalog {
+            revision: self.catalog.revision + u64::from(changed),
+            is_current: self.mirrors().all(is_up),
+            entries,
+            webhook_settings: self.config.webhooks.clone(),
+        };
+        if changed {
+            self.cluster.live.globals().set(catalog.globals());
+            self.gateway.install(Arc::new(catalog.snapshot(self.config.engine_settings(&discovery))));
+        }
+        self.catalog = Arc::new(catalog);
+        self.cluster.catalog.send_replace(Arc::clone(&self.catalog));
+    }
+
+    /// Also returns whether any definition came, changed or went.
+    fn entries(&self, rediscovered: bool) -> (Vec<Entry>, bool) {
+        let known: HashMap<_, _> = self.catalog.entries.iter().map(|entry| (entry.uid(), entry)).collect();
+        let (mut entries, mut fresh) = (Vec::new(), Vec::new());
+        for (kind, mirror) in self.mirrors() {
+            if !mirror.health().listed {
+                entries.extend(
+                    self.catalog.entries.iter().filter(|entry| std::ptr::eq(entry.kind, kind)).cloned(),
+                );
+                continue;
+            }
+            for object in mirror.objects() {
+                match known.get(uid_of(&object)).filter(|entry| entry.is_same_definition(&object)) {
+                    Some(&entry) => entries.push(Entry { object, ..entry.clone() }),
+                    None => fresh.push((kind, object)),
+                }
+            }
+        }
+        let (redefined, discovery) = (!fresh.is_empty() || entries.len() != known.len(), &*self.discovery);
+        if rediscovered {
+            entries = entries.into_iter().map(|entry| entry.resolved(discovery)).collect();
+        }
+        let fresh: Vec<_> =
+            fresh.into_par_iter().map(|(kind, object)| Entry::load(kind, object, discovery)).collect();
+        for entry in &fresh {
+            if let Err(error) = &*entry.content {
+                let (namespace, name) = key_of(entry.object.value());
+                tracing::warn!(kind = entry.kind.kind, namespace, name, %error, "invalid, and not in force");
+            }
+            self.gateway.record_reload("policies", entry.content.is_ok());
+        }
+        entries.extend(fresh);
+        (entries, redefined)
+    }
+
+    /// Returns whether the settings that policies run under have changed.
+    fn read_settings(&mut self) -> bool {
+        let namespace = &self.cluster.installation.namespace;
+        let [main, metrics] = self.config_maps.each_mut().map(|map| {
+            let revision = Some(map.mirror.revision());
+            (std::mem::replace(&mut map.read_at, revision) != revision)
+                .then(|| map.mirror.get(namespace, &map.name))
+        });
+        let mut problems = Vec::new();
+        if let Some(map) = &metrics {
+            match MetricsSettings::from_config_map(&data(map.as_deref()).to_json()) {
+                Ok(settings) => self.gateway.set_metrics_settings(settings),
+                Err(error) => problems.push(error.to_string()),
+            }
+        }
+        if let Some(map) = &main {
+            self.config = Config::parse(data(map.as_deref()), &mut problems);
+            self.cluster.violations.success_events.store(self.config.success_events, Ordering::Relaxed);
+        }
+        if main.is_some() || metrics.is_some() {
+            problems.iter().for_each(|problem| tracing::warn!(%problem, "ignoring a setting"));
+            self.gateway.record_reload("settings", problems.is_empty());
+        }
+        main.is_some()
+    }
+}
+
+fn data(config_map: Option<&Document>) -> Value<'_> {
+    config_map.map_or(Value::Null, |map| map.value().field("data"))
+}

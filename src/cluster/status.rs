@@ -1,0 +1,189 @@
+//! The leader's loop that writes each policy's status, and only when it would change.
+
+use std::collections::HashMap;
+
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::Cluster;
+use super::catalog::{Content, Entry};
+use super::kinds::StatusLayout;
+use super::webhooks::Enforcement;
+use crate::policy::Definition;
+use crate::policy::classic::{Policy, Rule};
+use crate::sources::kubernetes::{ApiError, Backoff, Collection, key_of, resource_version};
+use crate::value::Value;
+
+const CONCURRENT_WRITES: usize = 8;
+
+/// In characters, well within what a condition may hold.
+const MESSAGE_LIMIT: usize = 4096;
+
+#[derive(Clone, PartialEq)]
+struct Verdict {
+    /// Why the object is not ready.
+    problem: Option<String>,
+    refreshed: Option<Timestamp>,
+}
+
+/// A status that needs no second look while the object has one of these resource versions.
+struct Settled {
+    verdict: Verdict,
+    versions: [String; 2],
+}
+
+/// Never returns.
+pub async fn write(cluster: &Cluster, mut enforced: watch::Receiver<Enforcement>) {
+    let (mut settled, mut backoff) = (HashMap::new(), Backoff::default());
+    let mut globals = cluster.live.globals().changed().subscribe();
+    loop {
+        let enforcement = enforced.borrow_and_update().clone();
+        let mut pause = std::time::Duration::MAX;
+        match pass(cluster, &enforcement, &mut settled).await {
+            Ok(()) => backoff.reset(),
+            Err(error) => {
+                tracing::warn!(%error, "cannot write a status");
+                pause = backoff.next_pause();
+            }
+        }
+        let change = async {
+            tokio::select! {
+                _ = enforced.changed() => {}
+                _ = globals.changed() => {}
+            }
+        };
+        _ = timeout(pause, change).await;
+    }
+}
+
+async fn pass(
+    cluster: &Cluster,
+    enforcement: &Enforcement,
+    settled: &mut HashMap<String, Settled>,
+) -> Result<(), ApiError> {
+    let (mut before, mut writes) = (std::mem::take(settled), Vec::new());
+    for entry in enforcement.catalog.entries.iter().filter(|entry| entry.kind.status != StatusLayout::None) {
+        let Some(verdict) = verdict(cluster, enforcement, entry) else { continue };
+        let version = resource_version(entry.object.value());
+        match before.remove_entry(entry.uid()) {
+            Some((uid, known))
+                if known.verdict == verdict && known.versions.iter().any(|it| it == version) =>
+            {
+                settled.insert(uid, known);
+            }
+            _ => writes.push(write_one(cluster, entry, verdict)),
+        }
+    }
+    let (mut writes, mut outcome) = (stream::iter(writes).buffer_unordered(CONCURRENT_WRITES), Ok(()));
+    while let Some(written) = writes.next().await {
+        match written {
+            Ok((uid, known)) => _ = settled.insert(uid, known),
+            // The watch brings the newer object, and with it another pass.
+            Err(error) if error.is_conflict() || error.is_not_found() => {}
+            Err(error) => outcome = Err(error),
+        }
+    }
+    outcome
+}
+
+/// `None` leaves the status as it is.
+fn verdict(cluster: &Cluster, enforcement: &Enforcement, entry: &Entry) -> Option<Verdict> {
+    let problem = match (&*entry.content, &enforcement.failure) {
+        (Err(error), _) => Some(error.clone()),
+        (Ok(Content::Global(_)), _) => {
+            let state = cluster.live.globals().state(key_of(entry.object.value()).1);
+            return Some(Verdict { problem: state.outcome?.err(), refreshed: state.refreshed });
+        }
+        // What was in force before the failure still is.
+        (_, Some(_)) if is_ready_now(entry) => return None,
+        (_, Some(failure)) => Some(format!("The webhook configuration cannot be written: {failure}")),
+        _ if enforcement.disabled => Some("The webhooks are disabled; run `usher webhooks enable`".into()),
+        _ => enforcement.refused.get(entry.uid()).cloned(),
+    };
+    Some(Verdict { problem, refreshed: None })
+}
+
+fn stored_condition(entry: &Entry) -> Value<'_> {
+    let status = entry.object.value().field("status");
+    let holder = status.get("conditionStatus").unwrap_or(status);
+    let mut conditions = holder.field("conditions").items().iter().copied();
+    conditions.find(|condition| condition.field("type").text() == condition_type(entry)).unwrap_or_default()
+}
+
+fn condition_type(entry: &Entry) -> &'static str {
+    if entry.kind.status == StatusLayout::ConditionStatus { "WebhookConfigured" } else { "Ready" }
+}
+
+fn is_ready_now(entry: &Entry) -> bool {
+    let (condition, generation) =
+        (stored_condition(entry), entry.object.value().at(&["metadata", "generation"]));
+    condition.field("status").text() == "True" && condition.field("observedGeneration") == generation
+}
+
+async fn write_one(
+    cluster: &Cluster,
+    entry: &Entry,
+    verdict: Verdict,
+) -> Result<(String, Settled), ApiError> {
+    let object = entry.object.value();
+    let (version, status) = (resource_version(object).to_owned(), status(entry, &verdict));
+    let mut written = version.clone();
+    if status != object.field("status").to_json() {
+        let (api_version, (namespace, name)) = (object.field("apiVersion").text(), key_of(object));
+        let collection = Collection::new(api_version, &entry.kind.plural());
+        let path = format!("{}/status", collection.within(namespace).object(name));
+        let metadata = json!({"name": name, "resourceVersion": version});
+        let update = json!({"apiVersion": api_version, "kind": entry.kind.kind, "metadata": metadata, "status": status});
+        written = resource_version(cluster.api.replace(&path, &update).await?.value()).into();
+    }
+    Ok((entry.uid().into(), Settled { verdict, versions: [version, written] }))
+}
+
+/// The stored status, with usher's fields brought up to date.
+fn status(entry: &Entry, verdict: &Verdict) -> Json {
+    let stored = entry.object.value().field("status");
+    let mut status = if stored.as_object().is_some() { stored.to_json() } else { json!({}) };
+    let condition = condition(entry, verdict);
+    if entry.kind.status == StatusLayout::ConditionStatus {
+        let (ready, message) = (verdict.problem.is_none(), condition["message"].clone());
+        status["conditionStatus"] = json!({"ready": ready, "message": message, "conditions": [condition]});
+    } else {
+        status["conditions"] = json!([condition]);
+    }
+    if let Some(time) = verdict.refreshed {
+        status["lastRefreshTime"] = format!("{time:.0}").into();
+    }
+    if let Some(Definition::Policy(definition)) = entry.definition() {
+        status["autogen"] = definition.autogen_status();
+        status["rulecount"] = rule_count(definition);
+    }
+    status
+}
+
+fn condition(entry: &Entry, verdict: &Verdict) -> Json {
+    let (state, reason) = if verdict.problem.is_none() { ("True", "Succeeded") } else { ("False", "Failed") };
+    let stored = stored_condition(entry);
+    let since =
+        stored.field("lastTransitionTime").as_str().filter(|_| stored.field("status").text() == state);
+    json!({
+        "type": condition_type(entry),
+        "status": state,
+        "reason": reason,
+        "message": verdict.problem.as_deref().unwrap_or("Ready").chars().take(MESSAGE_LIMIT).collect::<String>(),
+        "observedGeneration": entry.object.value().at(&["metadata", "generation"]),
+        "lastTransitionTime": since.map_or_else(|| format!("{:.0}", Timestamp::now()), String::from),
+    })
+}
+
+fn rule_count(policy: &Policy) -> Json {
+    let count = |has: fn(&Rule) -> bool| policy.rules().filter(|it| !it.is_generated && has(it.rule)).count();
+    json!({
+        "validate": count(|rule| rule.validate.is_some()),
+        "mutate": count(|rule| rule.mutate.is_some()),
+        "generate": count(|rule| rule.generate.is_some()),
+        "verifyimages": count(|rule| !rule.verify_images.is_empty()),
+    })
+}

@@ -1,0 +1,273 @@
+//! The webhook configurations that a set of policies calls for. A pure function.
+//!
+//! Every field that the API server would default is written out, so that the stored object equals the built one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use md5::{Digest, Md5};
+use serde_json::{Value as Json, json};
+
+use super::demand::{Demand, Stage, Target};
+use super::group::{Group, Key, group};
+use super::settings::{WebhookSettings, not_in_namespaces};
+use super::{Configuration, MANAGED_BY};
+use crate::cluster::kinds::{KINDS, Role};
+use crate::cluster::{Installation, MatchPolicy};
+use crate::policy::Operation;
+
+/// The label of the Lease with which usher checks that the API server reaches it.
+pub const PROBE_LABEL: &str = "usher/probe";
+
+const LONGEST_NAME: usize = 253;
+
+pub struct Builder<'a> {
+    pub installation: &'a Installation,
+    /// Replaces the Service.
+    pub url: Option<&'a url::Url>,
+    pub match_policy: MatchPolicy,
+    pub timeout_seconds: i32,
+    pub settings: &'a WebhookSettings,
+    /// PEM. Empty leaves `caBundle` out.
+    pub ca_bundle: &'a str,
+    /// The uid of the installation's ClusterRole.
+    pub owner: Option<&'a str>,
+}
+
+impl Builder<'_> {
+    pub fn build(&self, configuration: Configuration, demands: &[&Demand]) -> Json {
+        let name = &self.installation.name;
+        let checks = |name: String, role, path| vec![self.definition_webhook(&name, role, path)];
+        let service = self.installation.service_host();
+        let webhooks = match configuration {
+            Configuration::Resources(stage) => self.resource_webhooks(stage, demands),
+            Configuration::Policies => {
+                checks(format!("validate-policy.{name}.svc"), Role::Policy, "/policyvalidate")
+            }
+            Configuration::Exceptions => checks(service, Role::Exception, "/exceptionvalidate"),
+            Configuration::CleanupPolicies => checks(service, Role::CleanupPolicy, "/policyvalidate"),
+            Configuration::GlobalContext => checks(service, Role::GlobalContext, "/policyvalidate"),
+            Configuration::Verify => vec![self.verify_webhook()],
+        };
+        let mut labels = self.settings.labels.clone();
+        labels.insert(MANAGED_BY.into(), name.clone());
+        let owner = self.owner.map(|uid| {
+            json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "name": name, "uid": uid})
+        });
+        json!({
+            "metadata": {
+                "name": configuration.name(self.installation),
+                "labels": labels,
+                "annotations": self.settings.annotations,
+                "ownerReferences": Vec::from_iter(owner),
+            },
+            "webhooks": webhooks,
+        })
+    }
+
+    fn webhook(&self, stage: Stage, name: &str, path: &str, rules: Vec<Json>) -> Json {
+        let mut client = match self.url {
+            Some(url) => json!({"url": format!("{}{path}", url.as_str().trim_end_matches('/'))}),
+            None => json!({"service": {
+                "namespace": self.installation.namespace,
+                "name": self.installation.service(),
+                "path": path,
+                "port": 443,
+            }}),
+        };
+        if !self.ca_bundle.is_empty() {
+            client["caBundle"] = STANDARD.encode(self.ca_bundle).into();
+        }
+        let mut webhook = json!({
+            "name": name,
+            "clientConfig": client,
+            "failurePolicy": "Fail",
+            "matchPolicy": MatchPolicy::Equivalent,
+            "namespaceSelector": {},
+            "objectSelector": {},
+            "sideEffects": "NoneOnDryRun",
+            "timeoutSeconds": self.timeout_seconds,
+            "admissionReviewVersions": ["v1"],
+        });
+        if !rules.is_empty() {
+            webhook["rules"] = rules.into();
+        }
+        if stage == Stage::Mutate {
+            webhook["reinvocationPolicy"] = "IfNeeded".into();
+        }
+        webhook
+    }
+
+    /// Refuses invalid policies, exceptions and the like as they are written.
+    fn definition_webhook(&self, name: &str, role: Role, path: &str) -> Json {
+        let rules = KINDS.iter().filter(|kind| kind.role == role && kind.watched).map(|kind| {
+            json!({
+                "operations": ["CREATE", "UPDATE"],
+                "apiGroups": [kind.group],
+                "apiVersions": kind.versions,
+                "resources": [kind.plural()],
+                "scope": "*",
+            })
+        });
+        let mut webhook = self.webhook(Stage::Validate, name, path, rules.collect());
+        // Removing a finalizer is an UPDATE, which must work for an invalid policy and without usher.
+        let staying = "!has(object.metadata.deletionTimestamp)";
+        webhook["matchConditions"] = json!([{"name": "not-being-deleted", "expression": staying}]);
+        webhook
+    }
+
+    fn verify_webhook(&self) -> Json {
+        let rule = json!({
+            "operations": ["CREATE"],
+            "apiGroups": ["coordination.k8s.io"],
+            "apiVersions": ["v1"],
+            "resources": ["leases"],
+            "scope": "Namespaced",
+        });
+        let name = &self.installation.name;
+        let mut webhook =
+            self.webhook(Stage::Mutate, &format!("monitor-webhooks.{name}.svc"), "/verifymutate", vec![rule]);
+        webhook["objectSelector"] = json!({"matchLabels": {PROBE_LABEL: name}});
+        webhook
+    }
+
+    fn resource_webhooks(&self, stage: Stage, demands: &[&Demand]) -> Vec<Json> {
+        let groups = group(demands, self.match_policy);
+        let mut taken = BTreeSet::new();
+        let staged = groups.iter().filter(|(key, _)| key.stage == stage);
+        staged.map(|(key, group)| self.resource_webhook(key, group, &mut taken)).collect()
+    }
+
+    fn resource_webhook(&self, key: &Key<'_>, group: &Group<'_>, taken: &mut BTreeSet<String>) -> Json {
+        let path = path(key);
+        let name = unique(self.name(key), &format!("{key:?}"), taken);
+        let mut webhook = self.webhook(key.stage, &name, &path, rules(&group.targets));
+        let timeouts = group.timeouts.iter().map(|asked| asked.unwrap_or(self.timeout_seconds));
+        webhook["timeoutSeconds"] = timeouts.max().unwrap_or(self.timeout_seconds).clamp(1, 30).into();
+        webhook["failurePolicy"] = if key.ignores_failures { "Ignore" } else { "Fail" }.into();
+        webhook["matchPolicy"] = json!(self.match_policy);
+        webhook["namespaceSelector"] = self.namespace_selector(group);
+        webhook["objectSelector"] =
+            self.settings.selectors.object_selector.clone().unwrap_or_default().into();
+        let conditions = self.match_conditions(key, group);
+        if !conditions.is_empty() {
+            webhook["matchConditions"] = conditions.into();
+        }
+        webhook
+    }
+
+    fn name(&self, key: &Key<'_>) -> String {
+        let family = if key.family.is_empty() { String::new() } else { format!("{}.", key.family) };
+        let (stage, failure) = words(key);
+        let mut name = format!("{family}{stage}.{}.svc-{failure}", self.installation.name);
+        let policy = key.policy.into_iter().flat_map(|(namespace, name)| ["finegrained", namespace, name]);
+        for part in policy.chain(key.converts_to.iter().copied()).filter(|part| !part.is_empty()) {
+            name = format!("{name}-{part}");
+        }
+        name
+    }
+
+    fn namespace_selector(&self, group: &Group<'_>) -> Json {
+        let mut selector = self.settings.selectors.namespace_selector.clone().unwrap_or_default();
+        let filtered = self.settings.filtered_namespaces.iter().map(String::as_str);
+        let mut excluded: BTreeSet<&str> = filtered.collect();
+        excluded.extend(group.excluded_namespaces());
+        excluded.insert(&self.installation.namespace);
+        excluded.retain(|name| is_namespace_name(name));
+        let given = selector.get("matchExpressions").and_then(Json::as_array).cloned().unwrap_or_default();
+        selector.insert(
+            "matchExpressions".into(),
+            given.into_iter().chain([not_in_namespaces(excluded)]).collect(),
+        );
+        selector.into()
+    }
+
+    fn match_conditions(&self, key: &Key<'_>, group: &Group<'_>) -> Vec<Json> {
+        let condition = |name: &str, expression: &str| json!({"name": name, "expression": expression});
+        // As in Kyverno, a policy's own conditions replace those of the ConfigMap.
+        let mut conditions = match group.match_conditions {
+            [] => self.settings.match_conditions.clone(),
+            own => own.iter().map(|own| condition(&own.name, &own.expression)).collect(),
+        };
+        if !key.converts_to.is_empty() {
+            let converted = format!("!(request.requestResource.version in {})", json!(key.converts_to));
+            conditions.push(condition("usher/converted", &converted));
+        }
+        if group.targets.keys().any(|target| target.includes("rbac.authorization.k8s.io", "clusterroles")) {
+            conditions.push(condition("usher/uninstallable", &spares_owner(&self.installation.name)));
+        }
+        conditions
+    }
+}
+
+/// False while the ClusterRole that owns the webhooks is being deleted, which no policy may prevent.
+fn spares_owner(name: &str) -> String {
+    format!(
+        "!(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource == 'clusterroles' \
+         && request.operation in ['DELETE', 'UPDATE'] && oldObject.metadata.name == '{name}' \
+         && (request.operation == 'DELETE' || has(oldObject.metadata.deletionTimestamp)))"
+    )
+}
+
+/// Anything else matches no namespace, and the API server would refuse it in a selector.
+fn is_namespace_name(text: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text
+}
+
+fn words(key: &Key<'_>) -> (&'static str, &'static str) {
+    let stage = if key.stage == Stage::Mutate { "mutate" } else { "validate" };
+    (stage, if key.ignores_failures { "ignore" } else { "fail" })
+}
+
+fn path(key: &Key<'_>) -> String {
+    let (stage, failure) = words(key);
+    let policy = key.policy.into_iter().flat_map(|(namespace, name)| ["finegrained", namespace, name]);
+    let segments = [key.family, stage, failure].into_iter().chain(policy);
+    segments.filter(|segment| !segment.is_empty()).flat_map(|segment| ["/", segment]).collect()
+}
+
+/// `name`, or if it is too long or `taken`, its start and a digest of `identity`.
+fn unique(name: String, identity: &str, taken: &mut BTreeSet<String>) -> String {
+    if name.len() <= LONGEST_NAME && taken.insert(name.clone()) {
+        return name;
+    }
+    let digest = hex::encode(Md5::digest(identity));
+    let start: String = name.chars().take(LONGEST_NAME - digest.len() - 1).collect();
+    format!("{}-{digest}", start.trim_end_matches(['.', '-']))
+}
+
+/// One rule for each group, version, scope and set of operations. The API server refuses a list of
+/// resources in which one covers another, so what is covered is left out.
+fn rules(targets: &BTreeMap<&Target, BTreeSet<Operation>>) -> Vec<Json> {
+    let mut merged = BTreeMap::<_, BTreeSet<String>>::new();
+    for (&target, operations) in targets {
+        let covered = |(&other, its): (&&Target, &BTreeSet<_>)| {
+            other != target && other.covers(target) && its.is_superset(operations)
+        };
+        if !targets.iter().any(covered) {
+            let operations: BTreeSet<_> = operations.iter().map(|operation| operation.as_str()).collect();
+            let resource =
+                format!("{}/{}", target.resource, target.subresource).trim_end_matches('/').to_owned();
+            merged
+                .entry((&target.group, &target.version, target.scope, operations))
+                .or_default()
+                .insert(resource);
+        }
+    }
+    let mut merged = Vec::from_iter(merged);
+    merged.sort_by_key(|((group, version, ..), resources)| {
+        (*group, *version, resources.len(), resources.clone())
+    });
+    let rules = merged.into_iter().map(|((group, version, scope, operations), resources)| {
+        json!({
+            "operations": operations,
+            "apiGroups": [group],
+            "apiVersions": [version],
+            "resources": resources,
+            "scope": scope,
+        })
+    });
+    rules.collect()
+}

@@ -1,0 +1,80 @@
+//! The webhook configurations: what the policies call for, and keeping the cluster that way.
+
+mod build;
+mod classic;
+mod demand;
+mod group;
+mod probe;
+mod published;
+mod reconcile;
+mod settings;
+mod switch;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+pub use self::build::Builder;
+pub use self::demand::{Demand, Interest, Scope, Stage, Target};
+pub use self::probe::{probe, probe_until_reached};
+pub use self::published::Published;
+pub use self::reconcile::{Enforcement, Reconciler};
+pub use self::settings::WebhookSettings;
+pub use self::switch::{is_disabled, switch};
+pub use self::trial::refusal_of;
+use super::Installation;
+use crate::sources::kubernetes::Collection;
+
+pub const MANAGED_BY: &str = "webhook.kyverno.io/managed-by";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Configuration {
+    Resources(Stage),
+    Policies,
+    Exceptions,
+    CleanupPolicies,
+    GlobalContext,
+    Verify,
+}
+
+impl Configuration {
+    pub const ALL: [Self; 7] = [
+        Self::Resources(Stage::Validate),
+        Self::Resources(Stage::Mutate),
+        Self::Policies,
+        Self::Exceptions,
+        Self::CleanupPolicies,
+        Self::GlobalContext,
+        Self::Verify,
+    ];
+
+    pub fn name(self, installation: &Installation) -> String {
+        let subject = match self {
+            Self::Resources(_) => "resource",
+            Self::Policies => "policy",
+            Self::Exceptions => "exception",
+            Self::CleanupPolicies => "cleanup",
+            Self::GlobalContext => "global-context",
+            Self::Verify => "verify",
+        };
+        let stage = if self.stage() == Stage::Mutate { "mutating" } else { "validating" };
+        format!("{}-{subject}-{stage}-webhook-cfg", installation.name)
+    }
+
+    pub fn stage(self) -> Stage {
+        match self {
+            Self::Resources(stage) => stage,
+            Self::Verify => Stage::Mutate,
+            _ => Stage::Validate,
+        }
+    }
+}
+
+impl Stage {
+    pub fn collection(self) -> Collection {
+        let plural = match self {
+            Self::Mutate => "mutatingwebhookconfigurations",
+            Self::Validate => "validatingwebhookconfigurations",
+        };
+        Collection::new("admissionregistration.k8s.io/v1", plural)
+    }
+}

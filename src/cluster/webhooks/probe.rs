@@ -1,0 +1,36 @@
+//! Checks that the API server reaches usher, with a dry run that only the verify webhook sees.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::build::PROBE_LABEL;
+use crate::cluster::Installation;
+use crate::sources::kubernetes::{Api, Backoff};
+
+/// A new Pod is not behind the Service at once.
+const GRACE: Duration = Duration::from_secs(30);
+
+pub async fn probe(api: &Api, installation: &Installation) -> Result<(), String> {
+    let leases = installation.collection("coordination.k8s.io/v1", "leases");
+    let name = &installation.name;
+    let lease = json!({"metadata": {"name": format!("{name}-probe"), "labels": {PROBE_LABEL: name}}});
+    let answer =
+        api.create(&leases.query(&[("dryRun", "All")]), &lease).await.map_err(|error| error.to_string())?;
+    let patched = !answer.value().at(&["metadata", "annotations"]).is_null();
+    if patched { Ok(()) } else { Err("the API server did not call the webhook".into()) }
+}
+
+pub async fn probe_until_reached(api: Api, installation: Installation) {
+    let (start, mut backoff) = (Instant::now(), Backoff::default());
+    loop {
+        backoff.wait().await;
+        match probe(&api, &installation).await {
+            Ok(()) => return tracing::info!("the API server reaches the webhook"),
+            Err(error) if start.elapsed() > GRACE => {
+                tracing::warn!(%error, "the API server cannot reach the webhook")
+            }
+            Err(_) => {}
+        }
+    }
+}

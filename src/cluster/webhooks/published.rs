@@ -1,0 +1,65 @@
+//! The installation's webhook configurations as the cluster holds them.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::{Configuration, Stage};
+use crate::cluster::Installation;
+use crate::cluster::certificates::blocks;
+use crate::sources::kubernetes::{Api, Mirror, MirrorOptions, Signal};
+use crate::value::Document;
+
+pub struct Published {
+    installation: Installation,
+    mutating: Mirror,
+    validating: Mirror,
+}
+
+impl Published {
+    /// Not narrowed by label, since an outside edit can remove the label.
+    pub fn watch(api: &Api, installation: &Installation, changed: &Signal) -> Self {
+        let [mutating, validating] = [Stage::Mutate, Stage::Validate]
+            .map(|stage| Mirror::start(api, stage.collection(), MirrorOptions::raising(changed)));
+        Self { installation: installation.clone(), mutating, validating }
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.mutating.health().listed && self.validating.health().listed
+    }
+
+    pub fn get(&self, configuration: Configuration) -> Option<Arc<Document>> {
+        let mirror = if configuration.stage() == Stage::Mutate { &self.mutating } else { &self.validating };
+        mirror.get("", &configuration.name(&self.installation))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Arc<Document>> {
+        Configuration::ALL.into_iter().filter_map(|configuration| self.get(configuration))
+    }
+
+    /// Each webhook's `caBundle`, decoded.
+    fn bundles(&self) -> Vec<String> {
+        let mut bundles = Vec::new();
+        for configuration in self.all() {
+            let webhooks = configuration.value().field("webhooks").items().iter();
+            let decoded =
+                webhooks.map(|webhook| STANDARD.decode(webhook.at(&["clientConfig", "caBundle"]).text()));
+            bundles.extend(
+                decoded.map(|bytes| String::from_utf8(bytes.unwrap_or_default()).unwrap_or_default()),
+            );
+        }
+        bundles
+    }
+
+    /// The bundle of the first webhook that has one.
+    pub fn bundle(&self) -> String {
+        self.bundles().into_iter().find(|bundle| !bundle.is_empty()).unwrap_or_default()
+    }
+
+    /// Whether no webhook lacks a certificate of `ca`.
+    pub fn trusts(&self, ca: &str) -> bool {
+        let bundles = self.bundles();
+        blocks(ca).all(|block| bundles.iter().all(|bundle| bundle.contains(&block)))
+    }
+}

@@ -1,0 +1,280 @@
+//! The leader's loop that keeps the webhook configurations as the policies call for.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value as Json;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+
+use super::switch::{is_disabled, set_disabled};
+use super::trial::{trial_of_conditions, trial_of_settings, try_out};
+use super::{Builder, Configuration, WebhookSettings, probe_until_reached};
+use crate::cluster::Cluster;
+use crate::cluster::catalog::Catalog;
+use crate::sources::kubernetes::{
+    ApiError, Backoff, Collection, Held, Mirror, MirrorOptions, Task, resource_version,
+};
+use crate::value::{Document, Value};
+
+/// The least time between two repairs of one configuration, in case another controller keeps undoing them.
+const REPAIR_PAUSE: Duration = Duration::from_secs(1);
+
+/// How far the API server enforces a catalog. Status is written from this, so READY means in force.
+#[derive(Clone, Default)]
+pub struct Enforcement {
+    pub catalog: Arc<Catalog>,
+    /// Policies, by uid, whose match conditions the API server does not accept.
+    pub refused: HashMap<String, String>,
+    pub disabled: bool,
+    /// Why the configurations could not be written.
+    pub failure: Option<String>,
+}
+
+/// What the configurations are built from.
+#[derive(PartialEq)]
+struct Inputs {
+    catalog_revision: u64,
+    bundle: String,
+    owner: Option<String>,
+}
+
+/// The last write of a configuration. What it stored counts as right, however the API server normalised it.
+struct Written {
+    wanted: Json,
+    stored: String,
+    at: Instant,
+}
+
+pub struct Reconciler<'a> {
+    cluster: &'a Cluster,
+    owner: Mirror,
+    had_owner: bool,
+    built: Option<(Inputs, Vec<(Configuration, Json)>)>,
+    written: BTreeMap<Configuration, Written>,
+    /// The API server's verdict on each fragment of a webhook that users wrote.
+    verdicts: HashMap<String, Option<String>>,
+    refused: HashMap<String, String>,
+    probe: Option<(String, Task)>,
+    next_look: Option<Instant>,
+}
+
+impl<'a> Reconciler<'a> {
+    pub fn new(cluster: &'a Cluster) -> Self {
+        let roles = Collection::new("rbac.authorization.k8s.io/v1", "clusterroles");
+        let role = roles.named(&cluster.installation.name).metadata_only();
+        Self {
+            cluster,
+            owner: Mirror::start(&cluster.api, role, MirrorOptions::raising(&cluster.changed)),
+            had_owner: false,
+            built: None,
+            written: BTreeMap::new(),
+            verdicts: HashMap::new(),
+            refused: HashMap::new(),
+            probe: None,
+            next_look: None,
+        }
+    }
+
+    /// Never returns.
+    pub async fn run(mut self, enforced: &watch::Sender<Enforcement>) {
+        let (mut catalogs, mut bundles) = (self.cluster.catalog(), self.cluster.certificates.bundle());
+        let (mut changes, mut backoff) = (self.cluster.changed.subscribe(), Backoff::default());
+        loop {
+            let catalog = Arc::clone(&catalogs.borrow_and_update());
+            let bundle = bundles.borrow_and_update().clone();
+            let outcome = self.pass(&catalog, bundle).await;
+            match &outcome {
+                Ok(_) => backoff.reset(),
+                Err(_) => self.next_look = Some(Instant::now() + backoff.next_pause()),
+            }
+            let failure =
+                outcome.as_ref().err().filter(|error| !error.is_conflict() && !error.is_not_found());
+            if let Some(error) = failure {
+                tracing::warn!(%error, "cannot write the webhook configurations");
+            }
+            if outcome == Ok(true) || failure.is_some() {
+                let (refused, failure) = (self.refused.clone(), failure.map(ApiError::to_string));
+                enforced.send_replace(Enforcement {
+                    catalog,
+                    refused,
+                    disabled: self.is_disabled(),
+                    failure,
+                });
+            }
+            let next_look = self.next_look.take();
+            tokio::select! {
+                _ = catalogs.changed() => {}
+                _ = bundles.changed() => {}
+                _ = changes.changed() => {}
+                () = sleep_until(next_look.unwrap_or_else(Instant::now)), if next_look.is_some() => {}
+            }
+        }
+    }
+
+    fn is_disabled(&self) -> bool {
+        self.cluster.published.all().any(|stored| is_disabled(stored.value()))
+    }
+
+    /// Returns whether the watch shows every configuration as wanted. The API server loads them from the
+    /// same stream of changes, so by then they are in force.
+    async fn pass(&mut self, catalog: &Catalog, bundle: Option<String>) -> Result<bool, ApiError> {
+        let published = &self.cluster.published;
+        let Some(bundle) = bundle.filter(|_| catalog.is_current && published.is_listed()) else {
+            return Ok(false);
+        };
+        let Some(owner) = self.owner()? else { return Ok(false) };
+        let bundle = if bundle.is_empty() { published.bundle() } else { bundle };
+        let inputs = Inputs { catalog_revision: catalog.revision, bundle, owner };
+        let (inputs, wanted) = match self.built.take() {
+            Some(built) if built.0 == inputs => built,
+            _ => self.build(catalog, &inputs).await.map(|wanted| (inputs, wanted))?,
+        };
+        let mut outcome = Ok(true);
+        for (configuration, wanted) in &wanted {
+            let step = self.converge(*configuration, wanted.clone()).await;
+            outcome = outcome.and_then(|settled| Ok(step? && settled));
+        }
+        if self.is_disabled() {
+            self.probe = None;
+        } else if outcome == Ok(true)
+            && self.probe.as_ref().is_none_or(|(bundle, _)| *bundle != inputs.bundle)
+        {
+            let probe = probe_until_reached(self.cluster.api.clone(), self.cluster.installation.clone());
+            self.probe = Some((inputs.bundle.clone(), Task::spawn(probe)));
+        }
+        self.built = Some((inputs, wanted));
+        outcome
+    }
+
+    /// The uid of the owning ClusterRole, if there is one. `None` while nothing should be written: once the
+    /// role has gone, usher is being uninstalled and must not bring back what garbage collection removes.
+    fn owner(&mut self) -> Result<Option<Option<String>>, ApiError> {
+        Ok(match self.owner.held("", &self.cluster.installation.name) {
+            Held::Object(role) => {
+                self.had_owner = true;
+                let metadata = role.value().field("metadata");
+                metadata
+                    .field("deletionTimestamp")
+                    .is_null()
+                    .then(|| Some(metadata.field("uid").text().into()))
+            }
+            Held::Absent => (!self.had_owner).then_some(None),
+            Held::Unknown => return self.owner.health().failure.map_or(Ok(None), Err),
+        })
+    }
+
+    /// What users wrote is tried on the API server first, so that one bad expression cannot hold up the rest.
+    async fn build(
+        &mut self,
+        catalog: &Catalog,
+        inputs: &Inputs,
+    ) -> Result<Vec<(Configuration, Json)>, ApiError> {
+        let mut known = std::mem::take(&mut self.verdicts);
+        let mut demands = Vec::new();
+        self.refused.clear();
+        for entry in &catalog.entries {
+            let Some(demand) = entry.demand.as_deref() else { continue };
+            let refusal = match demand.match_conditions.as_slice() {
+                [] => None,
+                conditions => self.vet(trial_of_conditions(conditions), &mut known).await?,
+            };
+            match refusal {
+                Some(why) => _ = self.refused.insert(entry.uid().into(), why),
+                None => demands.push(demand),
+            }
+        }
+        let mut settings = catalog.webhook_settings.clone();
+        if let Some(error) = self.vet(trial_of_settings(&settings), &mut known).await? {
+            tracing::warn!(%error, "the ConfigMap's webhook settings are invalid; using the defaults");
+            settings =
+                WebhookSettings { filtered_namespaces: settings.filtered_namespaces, ..Default::default() };
+        }
+        let builder = Builder {
+            installation: &self.cluster.installation,
+            url: self.cluster.args.webhook_url.as_ref(),
+            match_policy: self.cluster.args.match_policy,
+            timeout_seconds: self.cluster.args.webhook_timeout.into(),
+            settings: &settings,
+            ca_bundle: &inputs.bundle,
+            owner: inputs.owner.as_deref(),
+        };
+        Ok(Configuration::ALL
+            .map(|configuration| (configuration, builder.build(configuration, &demands)))
+            .into())
+    }
+
+    async fn vet(
+        &mut self,
+        trial: Json,
+        known: &mut HashMap<String, Option<String>>,
+    ) -> Result<Option<String>, ApiError> {
+        let key = trial.to_string();
+        let verdict = match known.remove(&key).or_else(|| self.verdicts.remove(&key)) {
+            Some(verdict) => verdict,
+            None => try_out(&self.cluster.api, &trial).await?,
+        };
+        self.verdicts.insert(key, verdict.clone());
+        Ok(verdict)
+    }
+
+    /// Writes one configuration if it differs. Returns whether it was as wanted already.
+    async fn converge(&mut self, configuration: Configuration, mut wanted: Json) -> Result<bool, ApiError> {
+        let stored = self.cluster.published.get(configuration);
+        let stored = stored.as_deref().map(Document::value);
+        if stored.map_or_else(|| self.is_disabled(), is_disabled) {
+            set_disabled(&mut wanted, true);
+        }
+        let version = stored.map(resource_version).unwrap_or_default();
+        let last = self.written.get(&configuration).filter(|last| last.wanted == wanted);
+        if last.is_some_and(|last| last.stored == version)
+            || stored.is_some_and(|stored| agrees(stored, &wanted))
+        {
+            return Ok(true);
+        }
+        if let Some(last) = last.filter(|last| last.at.elapsed() < REPAIR_PAUSE) {
+            // Either the write's echo is still on its way, or someone has undone it at once.
+            self.next_look = Some(last.at + REPAIR_PAUSE);
+            return Ok(false);
+        }
+        let (api, collection) = (&self.cluster.api, configuration.stage().collection());
+        let name = configuration.name(&self.cluster.installation);
+        let answer = match stored {
+            None => api.create(&collection.path(), &wanted).await?,
+            Some(stored) => api.replace(&collection.object(&name), &replacement(stored, &wanted)).await?,
+        };
+        tracing::info!(configuration = %name, "wrote the webhook configuration");
+        let stored = resource_version(answer.value()).to_owned();
+        // A write that changed nothing has no echo.
+        let unchanged = stored == version;
+        self.written.insert(configuration, Written { wanted, stored, at: Instant::now() });
+        Ok(unchanged)
+    }
+}
+
+/// Labels and annotations that others have added are no disagreement.
+fn agrees(stored: Value<'_>, wanted: &Json) -> bool {
+    let wanted = Document::from_json(wanted);
+    let (stored_metadata, metadata) = (stored.field("metadata"), wanted.value().field("metadata"));
+    let includes =
+        |map| metadata.field(map).members().all(|(key, value)| stored_metadata.at(&[map, key]) == value);
+    includes("labels")
+        && includes("annotations")
+        && stored_metadata.field("ownerReferences").items() == metadata.field("ownerReferences").items()
+        && stored.field("webhooks").items() == wanted.value().field("webhooks").items()
+}
+
+fn replacement(stored: Value<'_>, wanted: &Json) -> Json {
+    let mut replacement = wanted.clone();
+    let metadata = &mut replacement["metadata"];
+    metadata["resourceVersion"] = resource_version(stored).into();
+    for map in ["labels", "annotations"] {
+        for (key, value) in stored.at(&["metadata", map]).members() {
+            if metadata[map].get(key).is_none() {
+                metadata[map][key] = value.to_json();
+            }
+        }
+    }
+    replacement
+}

@@ -1,0 +1,68 @@
+//! The keys of the ConfigMap that shape the webhook configurations.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value as Json, json};
+
+use crate::policy::StringMap;
+use crate::value::Value;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WebhookSettings {
+    pub selectors: Selectors,
+    pub annotations: StringMap,
+    pub labels: StringMap,
+    pub match_conditions: Vec<Json>,
+    /// Namespaces that `resourceFilters` leaves out whole.
+    pub filtered_namespaces: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Selectors {
+    #[serde(default)]
+    pub namespace_selector: Option<Map<String, Json>>,
+    #[serde(default)]
+    pub object_selector: Option<Map<String, Json>>,
+}
+
+impl Default for Selectors {
+    fn default() -> Self {
+        let expressions = ("matchExpressions".to_owned(), json!([not_in_namespaces(["kube-system"])]));
+        Self { namespace_selector: Some(Map::from_iter([expressions])), object_selector: None }
+    }
+}
+
+pub fn not_in_namespaces<'a>(names: impl IntoIterator<Item = &'a str>) -> Json {
+    json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": Json::from_iter(names)})
+}
+
+impl WebhookSettings {
+    /// A key that cannot be read has its default, and is named in `problems`.
+    pub fn parse(data: Value<'_>, problems: &mut Vec<String>) -> Self {
+        // Before Kyverno 1.13, `webhooks` was a list of one.
+        let selectors = if data.field("webhooks").text().trim_start().starts_with('[') {
+            parse_key::<Vec<Selectors>>(data, "webhooks", problems).into_iter().next().unwrap_or_default()
+        } else {
+            parse_key(data, "webhooks", problems)
+        };
+        Self {
+            selectors,
+            annotations: parse_key(data, "webhookAnnotations", problems),
+            labels: parse_key(data, "webhookLabels", problems),
+            match_conditions: parse_key(data, "matchConditions", problems),
+            filtered_namespaces: BTreeSet::new(),
+        }
+    }
+}
+
+fn parse_key<T: DeserializeOwned + Default>(data: Value<'_>, key: &str, problems: &mut Vec<String>) -> T {
+    match data.field(key).text().trim() {
+        "" | "null" => T::default(),
+        text => serde_json::from_str(text)
+            .map_err(|error| problems.push(format!("{key}: {error}")))
+            .unwrap_or_default(),
+    }
+}

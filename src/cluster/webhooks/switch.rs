@@ -1,0 +1,59 @@
+//! The emergency switch. It lives in the configurations themselves, which no webhook can guard, so it
+//! works while usher is down. A disabled webhook keeps its rules and gains a condition that is never true.
+
+use serde_json::{Value as Json, json};
+
+use super::Configuration;
+use crate::cluster::Installation;
+use crate::sources::kubernetes::{Api, ApiError};
+use crate::value::Value;
+
+/// The name of the annotation, and of the condition.
+const DISABLED: &str = "usher/disabled";
+
+const ATTEMPTS: usize = 10;
+
+pub fn is_disabled(configuration: Value<'_>) -> bool {
+    configuration.at(&["metadata", "annotations", DISABLED]).text() == "true"
+}
+
+pub(super) fn set_disabled(configuration: &mut Json, disabled: bool) {
+    let annotations = &mut configuration["metadata"]["annotations"];
+    if disabled {
+        annotations[DISABLED] = "true".into();
+    } else if let Some(annotations) = annotations.as_object_mut() {
+        annotations.shift_remove(DISABLED);
+    }
+    let webhooks = configuration.get_mut("webhooks").and_then(Json::as_array_mut).into_iter().flatten();
+    for webhook in webhooks {
+        let mut conditions = webhook["matchConditions"].as_array().cloned().unwrap_or_default();
+        conditions.retain(|condition| condition["name"] != DISABLED);
+        conditions.extend(disabled.then(|| json!({"name": DISABLED, "expression": "false"})));
+        webhook["matchConditions"] = conditions.into();
+    }
+}
+
+/// Switches every configuration of the installation, and returns the names of those that exist.
+pub async fn switch(api: &Api, installation: &Installation, disabled: bool) -> Result<Vec<String>, ApiError> {
+    let mut switched = Vec::new();
+    for configuration in Configuration::ALL {
+        let name = configuration.name(installation);
+        if switch_one(api, &configuration.stage().collection().object(&name), disabled).await? {
+            switched.push(name);
+        }
+    }
+    Ok(switched)
+}
+
+async fn switch_one(api: &Api, path: &str, disabled: bool) -> Result<bool, ApiError> {
+    let mut attempts = 1..ATTEMPTS;
+    loop {
+        let Some(stored) = api.get_if_exists(path).await? else { return Ok(false) };
+        let mut configuration = stored.value().to_json();
+        set_disabled(&mut configuration, disabled);
+        match api.replace(path, &configuration).await {
+            Err(error) if error.is_conflict() && attempts.next().is_some() => {}
+            written => return written.map(|_| true),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Policies in, webhook configurations out.
+
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::cluster::MatchPolicy;
+use crate::policy::Definition;
+use crate::sources::kubernetes::{Discovery, Resource};
+
+fn discovery() -> Discovery {
+    let served = |group: &str, version: &str, kind: &str, namespaced, subresources: &[&str]| Resource {
+        group: group.into(),
+        version: version.into(),
+        kind: kind.into(),
+        plural: format!("{}s", kind.to_lowercase()),
+        namespaced,
+        subresources: subresources.iter().map(|&name| name.into()).collect(),
+        ..Resource::default()
+    };
+    let resources = vec![
+        served("", "v1", "Pod", true, &["exec", "ephemeralcontainers"]),
+        served("", "v1", "Secret", true, &[]),
+        served("rbac.authorization.k8s.io", "v1", "ClusterRole", false, &[]),
+        served("example.com", "v2", "Widget", true, &[]),
+        served("example.com", "v1", "Widget", true, &[]),
+    ];
+    Discovery { resources }
+}
+
+/// A ClusterPolicy, or for `NAMESPACE/NAME` a Policy, with one rule that validates `kinds`.
+fn policy(key: &str, kinds: &[&str], change: impl FnOnce(&mut Json)) -> Demand {
+    let (namespace, name) = key.split_once('/').unwrap_or(("", key));
+    let mut policy = json!({
+        "apiVersion": "kyverno.io/v1",
+        "kind": if namespace.is_empty() { "ClusterPolicy" } else { "Policy" },
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"background": false, "rules": [{
+            "name": "rule",
+            "match": {"any": [{"resources": {"kinds": kinds}}]},
+            "validate": {"deny": {}},
+        }]},
+    });
+    change(&mut policy["spec"]);
+    Demand::of(&Definition::from_json(&policy, &mut Vec::new()).unwrap(), &discovery()).unwrap()
+}
+
+fn plain(key: &str, kinds: &[&str]) -> Demand {
+    policy(key, kinds, |_| {})
+}
+
+fn excluding(key: &str, filter: Json) -> Demand {
+    policy(key, &["Secret"], |spec| spec["rules"][0]["exclude"] = json!({"any": [{"resources": filter}]}))
+}
+
+fn webhooks_under(match_policy: MatchPolicy, demands: &[Demand]) -> Vec<Json> {
+    let builder = Builder {
+        installation: &Installation { name: "usher".into(), namespace: "own".into() },
+        url: None,
+        match_policy,
+        timeout_seconds: 10,
+        settings: &WebhookSettings::default(),
+        ca_bundle: "",
+        owner: None,
+    };
+    let built = builder.build(Configuration::Resources(Stage::Validate), &Vec::from_iter(demands));
+    built["webhooks"].as_array().unwrap().clone()
+}
+
+fn webhooks(demands: &[Demand]) -> Vec<Json> {
+    webhooks_under(MatchPolicy::Equivalent, demands)
+}
+
+fn each(objects: &[Json], pointer: &str) -> Json {
+    objects.iter().map(|object| object.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+#[test]
+fn rules_hold_only_what_policies_match() {
+    assert!(webhooks(&[]).is_empty());
+    assert!(webhooks(&[plain("a", &["Unknown"])]).is_empty());
+    let built =
+        webhooks(&[plain("a", &["Pod"]), excluding("b", json!({"operations": ["DELETE", "CONNECT"]}))]);
+    let rules = built[0]["rules"].as_array().unwrap();
+    assert_eq!(each(rules, "/resources"), json!([["secrets"], ["pods", "pods/ephemeralcontainers"]]));
+    assert_eq!(
+        each(rules, "/operations"),
+        json!([["CREATE", "UPDATE"], ["CONNECT", "CREATE", "DELETE", "UPDATE"]])
+    );
+}
+
+#[test]
+fn a_narrower_exclusion_takes_nothing_from_the_webhook() {
+    let built = webhooks(&[excluding("a", json!({"operations": ["DELETE"], "namespaces": ["dev"]}))]);
+    assert_eq!(built, webhooks(&[plain("a", &["Secret"])]));
+}
+
+#[test]
+fn what_a_wildcard_covers_is_left_out() {
+    let built = webhooks(&[plain("a", &["*/*"]), plain("b", &["*", "Pod/exec"]), plain("shop/c", &["*"])]);
+    assert_eq!(each(built[0]["rules"].as_array().unwrap(), "/resources"), json!([["*/*"]]));
+    assert_eq!(
+        each(built[0]["matchConditions"].as_array().unwrap(), "/name"),
+        json!(["usher/uninstallable"])
+    );
+}
+
+#[test]
+fn only_namespaces_that_every_policy_excludes_reach_the_selector() {
+    let excluded = |demands: &[Demand]| {
+        webhooks(demands)[0]["namespaceSelector"]["matchExpressions"][1]["values"].clone()
+    };
+    let a = excluding("a", json!({"namespaces": ["dev", "lab", "shop", "test-*", "not a name"]}));
+    let b = excluding("b", json!({"namespaces": ["dev", "shop", "test-*", "not a name"]}));
+    assert_eq!(excluded(&[a.clone(), b.clone()]), json!(["dev", "own", "shop"]));
+    assert_eq!(excluded(&[a.clone(), b, plain("shop/c", &["Secret"])]), json!(["dev", "own"]));
+    assert_eq!(excluded(&[a, plain("d", &["Secret"])]), json!(["own"]));
+}
+
+#[test]
+fn webhooks_split_by_failure_policy_and_match_conditions() {
+    let configured =
+        |key, configuration| policy(key, &["Secret"], |spec| spec["webhookConfiguration"] = configuration);
+    let conditions = json!({"matchConditions": [{"name": "always", "expression": "true"}]});
+    let built = webhooks(&[
+        plain("a", &["Secret"]),
+        configured("b", json!({"timeoutSeconds": 25})),
+        configured("c", json!({"failurePolicy": "Ignore", "timeoutSeconds": 2})),
+        configured("x/y-z", conditions.clone()),
+        configured("x-y/z", conditions),
+    ]);
+    let paths = [
+        "/validate/fail",
+        "/validate/ignore",
+        "/validate/fail/finegrained/x/y-z",
+        "/validate/fail/finegrained/x-y/z",
+    ];
+    assert_eq!(each(&built, "/clientConfig/service/path"), json!(paths));
+    assert_eq!(each(&built, "/timeoutSeconds"), json!([25, 2, 10, 10]));
+    assert_eq!(built[2]["name"], "validate.usher.svc-fail-finegrained-x-y-z");
+    assert_ne!(built[2]["name"], built[3]["name"]);
+}
+
+#[test]
+fn a_version_that_another_policy_brings_in_is_still_converted() {
+    let demands = [plain("old", &["example.com/v1/Widget"]), plain("any", &["Widget"])];
+    assert_eq!(webhooks(&demands[..1]).len(), 1);
+    assert_eq!(webhooks_under(MatchPolicy::Exact, &demands).len(), 1);
+    let built = webhooks(&demands);
+    assert_eq!(
+        each(&built, "/name"),
+        json!(["validate.usher.svc-fail", "validate.usher.svc-fail-finegrained-old-v1"])
+    );
+    assert_eq!(
+        built[1]["matchConditions"][0]["expression"],
+        r#"!(request.requestResource.version in ["v1"])"#
+    );
+}

@@ -1,0 +1,153 @@
+//! What must not let a bad Pod in, or keep a good one out: new certificates, dead leaders and restarts.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::json;
+
+use crate::support::{
+    Authority, Client, Identity, Installation, Response, Usher, is_denial, require_label, run, wait_until,
+};
+
+const MOST_REQUESTS: usize = 20_000;
+
+/// Sends Pods that break the policy while `disturb` runs, and some before and after it.
+fn under_bad_pods<T>(cluster: &Installation, disturb: impl FnOnce() -> T) -> Vec<Response> {
+    struct StopOnDrop<'a>(&'a AtomicBool);
+    impl Drop for StopOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+    let (stop, denials) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let more_denials = || {
+        let before = denials.load(Ordering::Relaxed);
+        wait_until("Pods are denied", || denials.load(Ordering::Relaxed) >= before + 10);
+    };
+    std::thread::scope(|scope| {
+        let stream = scope.spawn(|| {
+            let send = |_| {
+                std::thread::sleep(Duration::from_millis(5));
+                let response = cluster.try_pod("default", &json!({}));
+                denials.fetch_add(is_denial(&response).into(), Ordering::Relaxed);
+                response
+            };
+            (0..MOST_REQUESTS).take_while(|_| !stop.load(Ordering::Relaxed)).map(send).collect()
+        });
+        let guard = StopOnDrop(&stop);
+        more_denials();
+        let _kept = disturb();
+        more_denials();
+        drop(guard);
+        stream.join().unwrap()
+    })
+}
+
+#[track_caller]
+fn assert_all_denied(responses: &[Response]) {
+    assert_eq!(responses.iter().find(|response| !is_denial(response)).map(Response::text), None);
+}
+
+fn serves_under(usher: &Usher, ca: &str) -> bool {
+    Client::https(usher.port, ca).try_get("/health/liveness").is_ok()
+}
+
+/// The API server keeps its connections, so only a new one shows that it trusts what is served.
+#[track_caller]
+fn assert_trusted(cluster: &Installation, usher: &Usher) {
+    let path = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/usher-resource-validating-webhook-cfg";
+    let bundle = || decoded(&cluster.get(path).json()["webhooks"][0]["clientConfig"]["caBundle"]);
+    assert!(serves_under(usher, &bundle()) || serves_under(usher, &bundle()));
+}
+
+fn decoded(base64: &serde_json::Value) -> String {
+    String::from_utf8(STANDARD.decode(base64.as_str().unwrap_or_default()).unwrap()).unwrap()
+}
+
+#[test]
+fn a_new_ca_loses_no_request() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let usher = cluster.serve(&[]);
+    cluster.enforce(&require_label("team", "Pod"));
+    let secret = "/api/v1/namespaces/usher/secrets/usher-svc.usher.svc.usher-tls-ca";
+    let ca = || decoded(&cluster.get(secret).json()["data"]["tls.crt"]);
+    let old = ca();
+    assert!(serves_under(&usher, &old));
+    assert_all_denied(&under_bad_pods(&cluster, || {
+        cluster.delete(secret).success();
+        wait_until("the new certificate is served", || {
+            assert_trusted(&cluster, &usher);
+            !serves_under(&usher, &old)
+        });
+    }));
+    assert!(serves_under(&usher, &ca()));
+}
+
+#[test]
+fn mounted_certificates_are_checked_served_and_followed() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let folder = cluster.file("mounted");
+    let mount = |authority: &Authority, identity: Identity| {
+        // Like the kubelet, which swaps all files at once.
+        let fresh = tempfile::tempdir_in(cluster.file("")).unwrap().keep();
+        identity.write(&fresh);
+        std::fs::write(fresh.join("ca.crt"), authority.pem()).unwrap();
+        std::os::unix::fs::symlink(fresh, cluster.file("link")).unwrap();
+        std::fs::rename(cluster.file("link"), &folder).unwrap();
+    };
+    let flags = [("cert", "tls.crt"), ("key", "tls.key"), ("ca", "ca.crt")]
+        .map(|(flag, file)| format!("--tls-{flag}={}", folder.join(file).display()));
+    let flags = flags.each_ref().map(String::as_str);
+    let (old, new) = (Authority::generate(), Authority::generate());
+
+    mount(&old, old.sign(&rcgen::CertificateParams::new(["elsewhere".to_owned()]).unwrap()));
+    let refusal = run(&mut cluster.serve_command(&flags), "").failure();
+    assert!(refusal.contains("127.0.0.1 among its subject alternative names"), "{refusal}");
+
+    mount(&old, old.issue());
+    let usher = cluster.serve(&flags);
+    cluster.enforce(&require_label("team", "Pod"));
+    assert_all_denied(&under_bad_pods(&cluster, || {
+        mount(&new, new.issue());
+        wait_until("the new certificate is served", || serves_under(&usher, &new.pem()));
+    }));
+    assert_eq!(cluster.get("/api/v1/namespaces/usher/secrets").json()["items"], json!([]));
+}
+
+#[test]
+fn a_follower_serves_and_takes_over_from_a_killed_leader() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let leader = Usher::start(&mut cluster.serve_command(&[]));
+    leader.wait_for_log("became the leader");
+    let follower = cluster.serve(&[]);
+    cluster.enforce(&require_label("team", "Pod"));
+    wait_until("the follower has the policy", || is_denial(&cluster.try_pod("default", &json!({}))));
+    assert_all_denied(&under_bad_pods(&cluster, || {
+        drop(leader);
+        cluster.enforce(&require_label("owner", "Secret"));
+    }));
+    follower.wait_for_log("became the leader");
+    assert!(is_denial(
+        &cluster.post("/api/v1/namespaces/default/secrets", &json!({"metadata": {"name": "a"}}))
+    ));
+}
+
+#[test]
+fn restarts_admit_no_bad_pod() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let mut usher = cluster.serve(&[]);
+    cluster.enforce(&require_label("team", "Pod"));
+    let responses = under_bad_pods(&cluster, || {
+        usher.terminate();
+        let usher = cluster.serve(&[]);
+        usher.wait_for_log("became the leader");
+        drop(usher);
+        let usher = cluster.serve(&[]);
+        usher.wait_for_log("became the leader");
+        usher
+    });
+    assert!(responses.iter().any(|response| response.status == 500), "no Pod came while usher was away");
+    assert_eq!(responses.iter().find(|response| response.status < 400).map(Response::text), None);
+}
