@@ -11,19 +11,19 @@ use crate::sources::live::Allowance;
 #[command(next_help_heading = "Cluster")]
 pub struct InstallationArgs {
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the Pod's service account]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, env = "USHER_KUBECONFIG", value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
 
     /// The kubeconfig's context
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, env = "USHER_CONTEXT", value_name = "NAME")]
     pub context: Option<String>,
 
     /// The installation's name, with which the names of its objects start
-    #[arg(long, default_value = "usher", value_parser = dns_label)]
+    #[arg(long, env = "USHER_NAME", default_value = "usher", value_parser = dns_label)]
     pub name: String,
 
     /// The namespace of the installation's Service, ConfigMaps, Secrets and Lease
-    #[arg(long, default_value = "usher", value_parser = dns_label)]
+    #[arg(long, env = "USHER_NAMESPACE", default_value = "usher", value_parser = dns_label)]
     pub namespace: String,
 }
 
@@ -42,42 +42,45 @@ impl InstallationArgs {
 #[command(next_help_heading = "Cluster")]
 pub struct Args {
     /// Take policies and settings from a cluster, and keep its webhook configurations and certificates
-    #[arg(long)]
+    #[arg(long, env = "USHER_CLUSTER")]
     pub cluster: bool,
 
     #[command(flatten)]
     pub installation: InstallationArgs,
 
     /// Where the API server reaches usher, in place of the Service NAME-svc
-    #[arg(long, value_name = "URL", value_parser = https_url, requires = "cluster")]
+    #[arg(long, env = "USHER_WEBHOOK_URL", value_name = "URL")]
+    #[arg(value_parser = https_url, requires = "cluster")]
     pub webhook_url: Option<url::Url>,
 
     /// The namespace whose PolicyExceptions count, or * for all [default: none do]
-    #[arg(long, value_name = "NS", requires = "cluster")]
+    #[arg(long, env = "USHER_EXCEPTION_NAMESPACE", value_name = "NS", requires = "cluster")]
     pub exception_namespace: Option<String>,
 
     /// Whether a policy on one version of a resource also sees requests made in its other versions
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    #[arg(long, env = "USHER_MATCH_POLICY", value_enum, default_value_t, ignore_case = true)]
     pub match_policy: MatchPolicy,
 
     /// How long the API server waits for a webhook, where no policy says
-    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u8).range(1..=30))]
+    #[arg(long, env = "USHER_WEBHOOK_TIMEOUT", value_name = "SECONDS", default_value_t = 10)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=30))]
     pub webhook_timeout: u8,
 
     /// The CA of --tls-cert, published as caBundle [default: caBundle is left to an injector]
-    #[arg(long, value_name = "FILE", requires = "cluster", requires = "tls_cert")]
+    #[arg(long, env = "USHER_TLS_CA", value_name = "FILE", requires = "cluster", requires = "tls_cert")]
     pub tls_ca: Option<PathBuf>,
 
     /// Let policies call this host, address or range although it is loopback, link-local or cloud metadata
-    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',')]
+    #[arg(long, env = "USHER_ALLOW_EGRESS", value_name = "HOST|CIDR", value_delimiter = ',')]
     pub allow_egress: Vec<Allowance>,
 
     /// The longest answer that a policy's API or service call may get
-    #[arg(long, value_name = "BYTES", default_value_t = 16 << 20)]
+    #[arg(long, env = "USHER_MAX_API_CALL_RESPONSE_LENGTH", value_name = "BYTES", default_value_t = 16 << 20)]
     pub max_api_call_response_length: usize,
 
     /// How long after the leader falls silent another replica takes over
-    #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u16).range(2..))]
+    #[arg(long, env = "USHER_LEASE_DURATION", value_name = "SECONDS", default_value_t = 15)]
+    #[arg(value_parser = clap::value_parser!(u16).range(2..))]
     pub lease_duration: u16,
 }
 

@@ -58,7 +58,8 @@ impl Installation {
 
     pub fn serve_command(&self, flags: &[&str]) -> Command {
         let url = format!("--webhook-url=https://127.0.0.1:{}", self.webhook_port);
-        let mut command = self.command(&["serve", "--cluster", &url, "--lease-duration=5"]);
+        let mut command =
+            self.command(&["serve", "--cluster", &url, "--lease-duration=5", "--drain-delay=0"]);
         command.args(flags);
         command
     }
