@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::{Answer, annotate};
-use crate::engine::{Outcome, Request, RuleResult, Status};
+use crate::engine::{Family, Outcome, Request, RuleResult, Status};
 use crate::expr::Runtime;
 use crate::value::{ArenaString, ArenaVec, diff, yaml};
 
@@ -14,10 +14,13 @@ pub(super) fn answer<'a>(
     rt: &Runtime<'a>,
 ) -> Answer<'a> {
     let warned = outcome.results.iter().filter(|result| warrants_warning(result)).map(|result| {
-        rt.text(format_args!(
-            "policy {}.{}: {}",
-            result.policy.metadata.name, result.rule.name, result.message
-        ))
+        let RuleResult { policy, rule, message, .. } = result;
+        match policy.family {
+            Family::Classic => {
+                rt.text(format_args!("policy {}.{}: {message}", policy.metadata.name, rule.name))
+            }
+            Family::Cel => rt.text(format_args!("{}", cel_complaint(result))),
+        }
     });
     let warnings = ArenaVec::from_iter_in(warned, rt.arena()).into_bump_slice();
     if !outcome.is_allowed() {
@@ -35,9 +38,9 @@ fn warrants_warning(result: &RuleResult<'_>) -> bool {
     match result.status {
         Status::Skip => false,
         Status::Pass => result.policy.emit_warning && result.patched.is_some(),
-        Status::Fail => result.policy.emit_warning && !result.blocks(),
+        Status::Fail => result.is_announced() && !result.blocks(),
         // An error that the failure policy lets through must not pass in silence.
-        Status::Error => (result.policy.emit_warning || result.is_binding()) && !result.blocks(),
+        Status::Error => (result.is_announced() || result.is_binding()) && !result.blocks(),
     }
 }
 
@@ -57,18 +60,31 @@ fn patch<'a>(
     (!operations.is_empty()).then(|| written(rt, |out| diff::write_patch(operations, out)))
 }
 
-/// Kyverno's layout: a line on the resource, then YAML of the messages by policy and rule.
+fn cel_complaint(result: &RuleResult<'_>) -> impl fmt::Display {
+    let word = if result.status == Status::Fail { "failed" } else { "error" };
+    fmt::from_fn(move |out| write!(out, "Policy {} {word}: {}", result.policy.metadata.name, result.message))
+}
+
+/// Kyverno's layout. For the CEL kinds it is one line; for the others a line on the resource, then YAML of
+/// the messages by policy and rule.
 fn write_denial<'a>(
     out: &mut ArenaString<'a>,
     request: &Request<'a>,
     outcome: &Outcome<'a>,
     rt: &Runtime<'a>,
 ) -> fmt::Result {
+    let blocking =
+        |family| outcome.results.iter().filter(move |it| it.policy.family == family && it.blocks());
+    for (index, result) in blocking(Family::Cel).enumerate() {
+        write!(out, "{}{}", if index == 0 { "" } else { "; " }, cel_complaint(result))?;
+    }
+    let mut blocking = ArenaVec::from_iter_in(blocking(Family::Classic), rt.arena());
+    if blocking.is_empty() {
+        return Ok(());
+    }
     let (kind, namespace) = (request.kind.kind, request.object_namespace());
     let name = outcome.object.at(&["metadata", "name"]).text();
     write!(out, "\n\nresource {kind}/{namespace}/{name} was blocked due to the following policies \n\n")?;
-    let mut blocking =
-        ArenaVec::from_iter_in(outcome.results.iter().filter(|result| result.blocks()), rt.arena());
     blocking.sort_unstable_by_key(|result| (&result.policy.metadata.name, &result.rule.name));
     let mut previous = None;
     for result in blocking {

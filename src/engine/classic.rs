@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use super::cel::{Embedded, MatchConditions};
 use super::compiled::key_of;
 use super::conditions::{Conditions, join};
 use super::matching::Matcher;
@@ -12,7 +13,8 @@ use super::validate::{Enforcement, Validate};
 use super::variables::images::Extractors;
 use super::variables::{Context, compile_template};
 use super::{
-    Body, CompiledException, CompiledPolicy, Phase, Rule, RuleResult, Scope, Status, Verdict, exception,
+    Body, CompiledException, CompiledPolicy, Family, Phase, Rule, RuleResult, Scope, Status, Verdict,
+    exception,
 };
 use crate::expr::template::Template;
 use crate::expr::{Context as _, Eval};
@@ -28,23 +30,28 @@ pub struct ClassicRule {
 
 enum Action {
     Validate(Validate),
+    Cel(Embedded),
     Mutate(Mutate),
 }
 
 pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledPolicy, Invalid> {
     let spec = &policy.spec;
-    if !spec.match_conditions().is_empty() {
-        return Err(unsupported("matchConditions").within("webhookConfiguration").within("spec"));
-    }
-    let rules =
-        policy.rules().map(|each| compile_rule(&each.rule, spec).map_err(|invalid| each.locate(invalid)));
+    let conditions = Some(spec.match_conditions()).filter(|conditions| !conditions.is_empty());
+    let conditions =
+        conditions.map(|written| MatchConditions::compile(written, spec.failure_policy()).map(Arc::new));
+    let conditions = conditions.transpose().within("webhookConfiguration").within("spec")?;
+    let rules = policy.rules().map(|each| {
+        let rule = compile_rule(&each.rule, spec).map_err(|invalid| each.locate(invalid))?;
+        Ok(Rule { matcher: rule.matcher.provided(conditions.clone()), ..rule })
+    });
     let text = |field| json.get(field).and_then(Json::as_str).unwrap_or_default().to_owned();
     Ok(CompiledPolicy {
         api_version: text("apiVersion"),
         kind: text("kind"),
+        family: Family::Classic,
         metadata: policy.metadata.clone(),
         key: key_of(&policy.metadata),
-        rules: rules.collect::<Result<_, _>>()?,
+        rules: rules.collect::<Result<_, Invalid>>()?,
         failure_policy: spec.failure_policy(),
         admission: spec.admission(),
         background: spec.background(),
@@ -71,12 +78,13 @@ fn mentions_roles(json: &Json) -> bool {
 }
 
 fn compile_rule(rule: &written::Rule, spec: &Spec) -> Result<Rule, Invalid> {
-    if !rule.cel_preconditions.is_empty() {
-        return Err(unsupported("celPreconditions"));
-    }
     let (phase, action, enforcement) = match &rule.validate {
         _ if !rule.verify_images.is_empty() => return Err(unsupported("verifyImages")),
         _ if rule.has_generate() => return Err(unsupported("generate")),
+        Some(validation @ written::Validation { cel: Some(cel), message, .. }) => {
+            let embedded = Embedded::compile(&rule.name, cel, message, &rule.cel_preconditions)?;
+            (Phase::Validate, Action::Cel(embedded), enforcement(validation, spec))
+        }
         Some(validation) if rule.has_validate() => {
             let validate = Validate::compile(&rule.name, validation).within("validate")?;
             (Phase::Validate, Action::Validate(validate), enforcement(validation, spec))
@@ -143,6 +151,9 @@ impl ClassicRule {
                     )));
                 }
                 Ok(verdict)
+            }
+            Action::Cel(embedded) if result.exceptions.is_empty() => {
+                embedded.evaluate(scope, result).map(Some)
             }
             Action::Mutate(mutate) if result.exceptions.is_empty() => mutate.evaluate(scope).map(Some),
             _ => exception::skipped(result.exceptions, rt).map(Some),

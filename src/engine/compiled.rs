@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
+use super::cel::{self, CelRule};
 use super::classic::{self, ClassicRule};
 use super::matching::Matcher;
 use super::validate::Enforcement;
 use super::variables::images::Extractors;
 use super::{CompiledException, RuleResult, Scope, Settings, Snapshot, Verdict};
 use crate::expr::Eval;
-use crate::policy::{Definition, Diagnostic, Diagnostics, FailurePolicy, Loaded, Metadata, PolicySet};
+use crate::policy::{
+    Definition, Diagnostic, Diagnostics, FailurePolicy, Invalid, Loaded, Metadata, PolicySet,
+};
 
 /// The webhook call, or the background job, that a rule belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,9 +20,18 @@ pub enum Phase {
     Validate,
 }
 
+/// The two have webhooks, exceptions and a wording of denials each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// ClusterPolicy and Policy.
+    Classic,
+    Cel,
+}
+
 pub struct CompiledPolicy {
     pub api_version: String,
     pub kind: String,
+    pub family: Family,
     pub metadata: Metadata,
     /// `NAME`, or `NAMESPACE/NAME` for a namespaced policy.
     pub key: String,
@@ -48,6 +60,7 @@ pub struct Rule {
 
 pub enum Body {
     Classic(ClassicRule),
+    Cel(CelRule),
 }
 
 impl Body {
@@ -61,6 +74,7 @@ impl Body {
     ) -> Eval<'a, Option<Verdict<'a>>> {
         match self {
             Self::Classic(rule) => rule.evaluate(scope, exceptions, result),
+            Self::Cel(rule) => rule.evaluate(scope, exceptions, result).map(Some),
         }
     }
 }
@@ -70,6 +84,11 @@ impl CompiledPolicy {
     #[inline]
     pub fn home(&self) -> Option<&str> {
         Some(self.metadata.namespace.as_str()).filter(|namespace| !namespace.is_empty())
+    }
+
+    /// What exceptions call it.
+    pub(super) fn exception_key(&self) -> &str {
+        if self.family == Family::Classic { &self.key } else { &self.metadata.name }
     }
 
     pub(super) fn order(&self) -> (&str, &str, &str) {
@@ -100,6 +119,11 @@ impl Compiled {
             Definition::Exception(exception) => {
                 CompiledException::classic(exception).map(Arc::new).map(Self::Exception)
             }
+            Definition::Cel(policy) => cel::compile(policy, loaded).map(Arc::new).map(Self::Policy),
+            Definition::CelException(exception) => {
+                CompiledException::of_cel(exception).map(Arc::new).map(Self::Exception)
+            }
+            Definition::Binding(_) => Err(Invalid::new("a binding has no effect without its policy")),
         };
         compiled.map_err(|invalid| loaded.origin.error(invalid))
     }

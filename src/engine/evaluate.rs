@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::snapshot::Entry;
 use super::{
-    CompiledPolicy, Origin, Outcome, Phase, Request, Rule, RuleResult, Scope, Snapshot, Status, Subject,
+    Body, CompiledPolicy, Origin, Outcome, Phase, Request, Rule, RuleResult, Scope, Snapshot, Status, Subject,
 };
 use crate::expr::{Eval, Fault, Halt, Runtime};
 use crate::policy::{FailurePolicy, Operation};
@@ -60,6 +60,9 @@ impl Snapshot {
             {
                 run.policy(&first.policy, entries)?;
             }
+        }
+        if selection.phase == Phase::Mutate {
+            run.reinvoke(&self.entries)?;
         }
         rt.confine(None);
         Ok(Outcome { results: run.results.into_bump_slice(), object: run.subject.object })
@@ -127,6 +130,26 @@ impl<'a> Run<'a> {
         if went_wrong && !std::ptr::eq(before, self.subject) && before.request.origin == Origin::Admission {
             self.subject = before;
             self.results.iter_mut().skip(first_result).for_each(|result| result.patched = None);
+        }
+        Ok(())
+    }
+
+    /// Runs once more the rules that ask for it, if a later rule has changed the object. A second run has a
+    /// result only if it changes something or goes wrong.
+    fn reinvoke(&mut self, entries: &'a [Entry]) -> Result<(), Halt> {
+        let last_change = self.results.iter().rposition(|result| result.patched.is_some()).unwrap_or(0);
+        for position in 0..last_change {
+            let Some(&RuleResult { policy, rule, slot, status, .. }) = self.results.get(position) else {
+                break;
+            };
+            let asks = matches!(&rule.body, Body::Cel(rule) if rule.reinvokes);
+            let Some(entry) = entries.get(slot).filter(|_| asks && !status.is_bad()) else { continue };
+            self.rt.confine(policy.home());
+            if self.rule(slot, entry, rule)?.is_some_and(|status| !status.is_bad())
+                && self.results.last().is_some_and(|again| again.patched.is_none())
+            {
+                self.results.pop();
+            }
         }
         Ok(())
     }

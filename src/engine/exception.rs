@@ -3,13 +3,14 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use super::cel::CelException;
 use super::conditions::Conditions;
 use super::matching::Matcher;
 use super::validate::pod_security::Exclusion;
-use super::{CompiledPolicy, Origin, Rule, Scope, Verdict};
+use super::{CompiledPolicy, Family, Origin, Rule, Scope, Verdict};
 use crate::expr::{Eval, Runtime};
 use crate::policy::classic::{ExceptedRules, PolicyException};
-use crate::policy::{Invalid, Locate, Metadata};
+use crate::policy::{Invalid, Locate, Metadata, cel};
 use crate::text::wildcard;
 use crate::value::{ArenaString, ArenaVec};
 
@@ -19,10 +20,13 @@ pub struct CompiledException {
     pub key: String,
     /// If any, only these controls of a `podSecurity` rule are excepted.
     pub pod_security: Vec<Exclusion>,
-    rules: Vec<ExceptedRules>,
-    matcher: Matcher,
-    conditions: Conditions,
-    background: bool,
+    terms: Terms,
+}
+
+/// Which rules it names, and for which requests.
+enum Terms {
+    Classic { rules: Vec<ExceptedRules>, matcher: Matcher, conditions: Conditions, background: bool },
+    Cel(CelException),
 }
 
 impl CompiledException {
@@ -32,29 +36,65 @@ impl CompiledException {
             metadata: exception.metadata.clone(),
             key: super::compiled::key_of(&exception.metadata),
             pod_security: Exclusion::compile_all(&spec.pod_security).within("podSecurity").within("spec")?,
-            rules: spec.exceptions.clone(),
-            matcher: Matcher::classic(&spec.match_resources, None),
-            conditions: Conditions::compile(spec.conditions.as_ref()).within("conditions").within("spec")?,
-            background: spec.background(),
+            terms: Terms::Classic {
+                rules: spec.exceptions.clone(),
+                matcher: Matcher::classic(&spec.match_resources, None),
+                conditions: Conditions::compile(spec.conditions.as_ref())
+                    .within("conditions")
+                    .within("spec")?,
+                background: spec.background(),
+            },
         })
     }
 
-    pub(super) fn policy_keys(&self) -> impl Iterator<Item = &str> {
-        self.rules.iter().map(|excepted| excepted.policy_name.as_str())
+    pub(super) fn of_cel(exception: &cel::PolicyException) -> Result<Self, Invalid> {
+        Ok(Self {
+            metadata: exception.metadata.clone(),
+            key: super::compiled::key_of(&exception.metadata),
+            pod_security: Vec::new(),
+            terms: Terms::Cel(CelException::compile(exception)?),
+        })
+    }
+
+    pub(super) fn cel(&self) -> Option<&CelException> {
+        if let Terms::Cel(exception) = &self.terms { Some(exception) } else { None }
+    }
+
+    pub(super) fn policy_keys(&self) -> Vec<&str> {
+        match &self.terms {
+            Terms::Classic { rules, .. } => {
+                rules.iter().map(|excepted| excepted.policy_name.as_str()).collect()
+            }
+            Terms::Cel(exception) => exception.policies.iter().map(|named| named.name.as_str()).collect(),
+        }
     }
 
     pub(super) fn names(&self, policy: &CompiledPolicy, rule: &Rule) -> bool {
-        let for_policy = self.rules.iter().filter(|excepted| excepted.policy_name == policy.key);
-        for_policy.flat_map(|excepted| &excepted.rule_names).any(|name| wildcard::matches(name, &rule.name))
+        match &self.terms {
+            Terms::Classic { rules, .. } => {
+                let for_policy = rules.iter().filter(|excepted| excepted.policy_name == policy.key);
+                let mut names = for_policy.flat_map(|excepted| &excepted.rule_names);
+                policy.family == Family::Classic && names.any(|name| wildcard::matches(name, &rule.name))
+            }
+            Terms::Cel(exception) => policy.family == Family::Cel && exception.names(policy),
+        }
     }
 
     /// An exception that cannot be evaluated excepts nothing.
     fn applies<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, bool> {
-        if scope.subject.request.origin == Origin::Background && !self.background {
-            return Ok(false);
-        }
-        let matches = self.matcher.miss(scope.subject, scope.rt).map(|miss| miss.is_none());
-        let applies = matches.and_then(|matches| Ok(matches && self.conditions.hold(scope)?));
+        let applies = match &self.terms {
+            Terms::Classic { background: false, .. }
+                if scope.subject.request.origin == Origin::Background =>
+            {
+                Ok(false)
+            }
+            Terms::Classic { matcher, conditions, .. } => matcher
+                .miss(scope.subject, scope.rt)
+                .and_then(|miss| Ok(miss.is_none() && conditions.hold(scope)?)),
+            Terms::Cel(exception) => {
+                exception.conditions.unmet(scope.subject, scope.rt).map(|it| it.is_none())
+            }
+        };
         Ok(applies.or_else(|fault| fault.recoverable().map(|_| false))?)
     }
 }

@@ -1,6 +1,7 @@
 //! Compiled policies and their evaluation. Synchronous and without effects: whatever follows from a
 //! decision is done by the caller, from the finished [`Outcome`].
 
+pub mod cel;
 mod classic;
 mod compiled;
 pub mod conditions;
@@ -19,7 +20,7 @@ mod subject;
 pub mod validate;
 pub mod variables;
 
-pub use compiled::{Body, Compiled, CompiledPolicy, Phase, Rule};
+pub use compiled::{Body, Compiled, CompiledPolicy, Family, Phase, Rule};
 pub use evaluate::{Policies, Selection};
 pub use exception::CompiledException;
 pub use outcome::{Outcome, RuleResult, Status, Verdict};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{CompiledException, CompiledPolicy, Phase, Rule};
+use super::{Body, CompiledException, CompiledPolicy, Phase, Rule};
 use crate::policy::FailurePolicy;
 use crate::policy::classic::FailureAction;
 use crate::value::Value;
@@ -83,7 +83,22 @@ pub struct RuleResult<'a> {
     pub duration: Option<Duration>,
 }
 
-impl RuleResult<'_> {
+impl<'a> RuleResult<'a> {
+    /// What reports call the rule. Where it has no name, Kyverno says what decided.
+    pub fn name(&self) -> &'a str {
+        match self.rule.name.as_str() {
+            "" if !self.exceptions.is_empty() => "exception",
+            "" if self.status == Status::Error && self.rule.phase == Phase::Mutate => "evaluation",
+            name => name,
+        }
+    }
+
+    /// Whether the policy asks for this result to be shown to the user.
+    #[inline]
+    pub fn is_announced(&self) -> bool {
+        self.policy.emit_warning || matches!(&self.rule.body, Body::Cel(rule) if rule.warns)
+    }
+
     /// Whether this result alone denies the request. Audit never does, whatever goes wrong.
     #[inline]
     pub fn blocks(&self) -> bool {

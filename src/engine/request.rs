@@ -108,6 +108,31 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// Stands for any JSON document, for policies in JSON mode.
+    pub fn payload(document: Value<'a>) -> Self {
+        Self {
+            value: Value::Null,
+            uid: "",
+            kind: Gvk::default(),
+            resource: Gvr::default(),
+            subresource: "",
+            name: "",
+            namespace: "",
+            operation: Operation::Create,
+            user_info: Value::Null,
+            object: document,
+            old_object: Value::Null,
+            dry_run: false,
+            origin: Origin::Offline,
+            overrides: None,
+        }
+    }
+
+    #[inline]
+    pub fn is_payload(&self) -> bool {
+        self.value.is_null()
+    }
+
     /// The object that the request is about: the new one, or on DELETE the old one.
     #[inline]
     pub fn current_object(&self) -> Value<'a> {

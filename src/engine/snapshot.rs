@@ -42,7 +42,7 @@ impl Snapshot {
         let exceptions_by_policy = by_policy(&exceptions);
         let mut snapshot = Self { settings, ..Self::default() };
         for policy in &policies {
-            let exceptions = exceptions_by_policy.get(policy.key.as_str()).map_or(&[][..], Vec::as_slice);
+            let exceptions = exceptions_by_policy.get(policy.exception_key()).map_or(&[][..], Vec::as_slice);
             for (position, rule) in policy.rules.iter().enumerate() {
                 snapshot.file(policy, rule);
                 let naming = exceptions.iter().filter(|exception| exception.names(policy, rule));
@@ -89,7 +89,7 @@ impl Snapshot {
 
     pub(super) fn slots<'a>(&'a self, phase: Phase, subject: &Subject<'_>, rt: &Runtime<'a>) -> &'a [Slot] {
         let index = self.indexes.get(&phase);
-        index.map_or(&[], |index| index.candidates(subject.kind.kind, subject.namespace, rt.arena()))
+        index.map_or(&[], |index| index.candidates(subject, rt.arena()))
     }
 
     /// The kind that policies name for this request: for `deployments/scale`, Deployment.

@@ -204,6 +204,14 @@ impl<'a> Runtime<'a> {
         self.home.set(home);
     }
 
+    /// Runs lookups of what belongs to no namespace and is no secret, such as the list of an API's resources.
+    pub fn unconfined<T>(&self, look_up: impl FnOnce() -> T) -> T {
+        let home = self.home.take();
+        let found = look_up();
+        self.home.set(home);
+        found
+    }
+
     /// The namespace that lookups are confined to.
     pub fn home(&self) -> Option<&'a str> {
         self.home.get()

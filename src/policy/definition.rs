@@ -4,13 +4,17 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value as Json;
 
-use super::{Invalid, Locate, Metadata, classic, decode, nearest};
+use super::{Invalid, Locate, Metadata, cel, classic, decode, nearest};
 
 /// A policy or an exception that has passed the checks at load.
 #[derive(Clone, Debug)]
 pub enum Definition {
     Policy(classic::Policy),
     Exception(classic::PolicyException),
+    Cel(cel::Policy),
+    CelException(cel::PolicyException),
+    /// A [`PolicySet`](super::PolicySet) has none: it moves each into its policy.
+    Binding(cel::Binding),
 }
 
 /// A kind that usher reads.
@@ -19,31 +23,31 @@ struct Kind {
     name: &'static str,
     versions: &'static [&'static str],
     namespaced: bool,
-    read: fn(Metadata, &Json, &mut Vec<Invalid>) -> Result<Definition, Invalid>,
+    read: Reader,
 }
 
+type Reader = fn(Metadata, &Json, &mut Vec<Invalid>) -> Result<Definition, Invalid>;
+
+const KYVERNO: &str = "kyverno.io";
+const CEL: &str = "policies.kyverno.io";
+const NATIVE: &str = "admissionregistration.k8s.io";
+
+const ALL_VERSIONS: &[&str] = &["v1", "v1beta1", "v1alpha1"];
+const SINCE_BETA: &[&str] = &["v1", "v1beta1"];
+
 const KINDS: &[Kind] = &[
-    Kind {
-        group: "kyverno.io",
-        name: "ClusterPolicy",
-        versions: &["v1", "v2beta1"],
-        namespaced: false,
-        read: policy,
-    },
-    Kind {
-        group: "kyverno.io",
-        name: "Policy",
-        versions: &["v1", "v2beta1"],
-        namespaced: true,
-        read: policy,
-    },
-    Kind {
-        group: "kyverno.io",
-        name: "PolicyException",
-        versions: &["v2", "v2beta1"],
-        namespaced: true,
-        read: exception,
-    },
+    Kind::cluster(KYVERNO, "ClusterPolicy", &["v1", "v2beta1"], policy),
+    Kind::namespaced(KYVERNO, "Policy", &["v1", "v2beta1"], policy),
+    Kind::namespaced(KYVERNO, "PolicyException", &["v2", "v2beta1"], exception),
+    Kind::cluster(CEL, "ValidatingPolicy", ALL_VERSIONS, cel::validating::read),
+    Kind::namespaced(CEL, "NamespacedValidatingPolicy", SINCE_BETA, cel::validating::read),
+    Kind::cluster(CEL, "MutatingPolicy", ALL_VERSIONS, cel::mutating::read),
+    Kind::namespaced(CEL, "NamespacedMutatingPolicy", SINCE_BETA, cel::mutating::read),
+    Kind::namespaced(CEL, "PolicyException", ALL_VERSIONS, cel_exception),
+    Kind::cluster(NATIVE, "ValidatingAdmissionPolicy", ALL_VERSIONS, cel::validating::read_native),
+    Kind::cluster(NATIVE, "ValidatingAdmissionPolicyBinding", ALL_VERSIONS, binding),
+    Kind::cluster(NATIVE, "MutatingAdmissionPolicy", ALL_VERSIONS, cel::mutating::read_native),
+    Kind::cluster(NATIVE, "MutatingAdmissionPolicyBinding", ALL_VERSIONS, binding),
 ];
 
 fn policy(metadata: Metadata, json: &Json, warnings: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
@@ -52,6 +56,14 @@ fn policy(metadata: Metadata, json: &Json, warnings: &mut Vec<Invalid>) -> Resul
 
 fn exception(metadata: Metadata, json: &Json, _: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
     classic::PolicyException::read(metadata, json).map(Definition::Exception)
+}
+
+fn cel_exception(metadata: Metadata, json: &Json, _: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
+    cel::PolicyException::read(metadata, json).map(Definition::CelException)
+}
+
+fn binding(metadata: Metadata, json: &Json, _: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
+    cel::Binding::read(metadata, json).map(Definition::Binding)
 }
 
 #[derive(Deserialize)]
@@ -87,6 +99,9 @@ impl Definition {
         match self {
             Self::Policy(policy) => &policy.metadata,
             Self::Exception(exception) => &exception.metadata,
+            Self::Cel(policy) => &policy.metadata,
+            Self::CelException(exception) => &exception.metadata,
+            Self::Binding(binding) => &binding.metadata,
         }
     }
 
@@ -116,6 +131,24 @@ pub(super) fn decode_spec<T: DeserializeOwned>(json: &Json) -> Result<T, Invalid
 }
 
 impl Kind {
+    const fn cluster(
+        group: &'static str,
+        name: &'static str,
+        versions: &'static [&str],
+        read: Reader,
+    ) -> Self {
+        Self { group, name, versions, namespaced: false, read }
+    }
+
+    const fn namespaced(
+        group: &'static str,
+        name: &'static str,
+        versions: &'static [&str],
+        read: Reader,
+    ) -> Self {
+        Self { group, name, versions, namespaced: true, read }
+    }
+
     fn find(api_version: &str, name: &str) -> Result<&'static Self, Invalid> {
         let (group, version) = group_and_version(api_version);
         let mut named = KINDS.iter().filter(|kind| kind.name == name);

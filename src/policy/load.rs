@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::{Definition, Diagnostic, Diagnostics, Invalid, Located, Origin, Source, files};
+use super::{Definition, Diagnostic, Diagnostics, Invalid, Located, Origin, Source, cel, files};
 
 /// A policy or an exception, with the object it was read from.
 #[derive(Clone, Debug)]
@@ -31,6 +31,10 @@ impl Loaded {
             Definition::from_json(&json, &mut doubts).map_err(|invalid| origin.error(invalid))?;
         warnings.extend(doubts.into_iter().map(|doubt| origin.warning(doubt)));
         Ok(Self { definition, json, origin, warnings })
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.json.get("apiVersion").and_then(Json::as_str).unwrap_or_default()
     }
 
     pub fn kind(&self) -> &str {
@@ -67,6 +71,7 @@ impl PolicySet {
                 Err(error) => errors.push(error),
             }
         }
+        cel::attach_bindings(&mut set.items, &mut errors);
         set.warn_of_repeated_names();
         (set, errors)
     }

@@ -3,6 +3,7 @@
 //! Nothing here evaluates a policy.
 
 pub mod admission;
+pub mod cel;
 pub mod classic;
 mod common;
 mod decode;

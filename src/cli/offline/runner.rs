@@ -115,7 +115,7 @@ fn rule_result(result: &engine::RuleResult<'_>) -> RuleResult {
         properties.insert("exceptions".into(), names.join(","));
     }
     RuleResult {
-        name: result.rule.name.to_string(),
+        name: result.name().to_owned(),
         verdict: match result.status {
             Status::Pass => Verdict::Pass,
             Status::Fail => Verdict::Fail,

@@ -1,14 +1,20 @@
 //! Which requests a rule looks at.
 
+mod constraints;
 mod filter;
 mod selector;
 
+use std::sync::Arc;
+
+use constraints::Constraints;
 use filter::Side;
 pub use filter::{Filter, Kind};
 pub use selector::Selector;
 
 use super::Subject;
+use super::cel::MatchConditions;
 use crate::expr::{Eval, Runtime};
+use crate::policy::cel::MatchConstraints;
 use crate::policy::classic::MatchResources;
 
 /// Why a rule does not look at a request.
@@ -24,11 +30,20 @@ pub enum Miss<'a> {
     NamespaceSelector,
     User,
     Excluded,
+    /// The name of a webhook's match condition.
+    Condition(&'a str),
 }
 
 pub struct Matcher {
-    include: Filters,
-    exclude: Filters,
+    requests: Requests,
+    /// Those of a ClusterPolicy's webhook, which all its rules share.
+    conditions: Option<Arc<MatchConditions>>,
+}
+
+enum Requests {
+    Filtered { include: Filters, exclude: Filters },
+    Constrained(Constraints, Option<Box<Constraints>>),
+    Payloads,
 }
 
 enum Filters {
@@ -37,38 +52,77 @@ enum Filters {
 }
 
 /// Where the index files a rule. `None` stands for every kind, or every namespace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct IndexKey<'a> {
     pub kind: Option<&'a str>,
+    /// For a rule that names resources instead of kinds.
+    pub resource: Option<&'a str>,
     pub namespace: Option<&'a str>,
 }
 
 impl Matcher {
     pub fn classic(include: &MatchResources, exclude: Option<&MatchResources>) -> Self {
-        Self {
-            include: Filters::new(include),
-            exclude: exclude.map_or(Filters::Any([].into()), Filters::new),
-        }
+        let exclude = exclude.map_or(Filters::Any([].into()), Filters::new);
+        Self { requests: Requests::Filtered { include: Filters::new(include), exclude }, conditions: None }
+    }
+
+    /// A binding narrows what its policy matches.
+    pub fn constraints(policy: &MatchConstraints, binding: Option<&MatchConstraints>) -> Self {
+        let requests =
+            Requests::Constrained(Constraints::new(policy), binding.map(Constraints::new).map(Box::new));
+        Self { requests, conditions: None }
+    }
+
+    /// Matches JSON documents that are no Kubernetes objects, and nothing else.
+    pub fn payloads() -> Self {
+        Self { requests: Requests::Payloads, conditions: None }
+    }
+
+    #[must_use]
+    pub fn provided(self, conditions: Option<Arc<MatchConditions>>) -> Self {
+        Self { conditions, ..self }
     }
 
     /// `None` means that the rule applies.
     #[inline]
     pub fn miss<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, Option<Miss<'a>>> {
-        if let Some(miss) = self.include.miss(Side::Match, subject, rt)? {
-            return Ok(Some(miss));
+        match (self.requests.miss(subject, rt)?, &self.conditions) {
+            (None, Some(conditions)) => Ok(conditions.unmet(subject, rt)?.map(Miss::Condition)),
+            (miss, _) => Ok(miss),
         }
-        Ok(self.exclude.miss(Side::Exclude, subject, rt)?.is_none().then_some(Miss::Excluded))
     }
 
     /// Keys that between them cover every request that the rule can match.
     pub fn index_keys(&self) -> Vec<IndexKey<'_>> {
-        match &self.include {
-            Filters::Any(filters) => filters.iter().flat_map(keys_of).collect(),
+        match &self.requests {
+            Requests::Filtered { include: Filters::Any(filters), .. } => {
+                filters.iter().flat_map(keys_of).collect()
+            }
             // All must hold, so any one will do: the first that names kinds is likely the narrowest.
-            Filters::All(filters) => {
+            Requests::Filtered { include: Filters::All(filters), .. } => {
                 let narrowest = filters.iter().find(|filter| !filter.kinds.is_empty()).or(filters.first());
                 narrowest.map(keys_of).unwrap_or_default()
             }
+            Requests::Constrained(policy, _) => policy.index_keys(),
+            Requests::Payloads => vec![IndexKey { resource: Some(""), ..IndexKey::default() }],
+        }
+    }
+}
+
+impl Requests {
+    #[inline]
+    fn miss<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, Option<Miss<'a>>> {
+        match self {
+            Self::Payloads => Ok((!subject.request.is_payload()).then_some(Miss::Kind)),
+            _ if subject.request.is_payload() => Ok(Some(Miss::Kind)),
+            Self::Filtered { include, exclude } => match include.miss(Side::Match, subject, rt)? {
+                None => Ok(exclude.miss(Side::Exclude, subject, rt)?.is_none().then_some(Miss::Excluded)),
+                miss => Ok(miss),
+            },
+            Self::Constrained(policy, binding) => match (policy.miss(subject, rt)?, binding) {
+                (None, Some(binding)) => binding.miss(subject, rt),
+                (miss, _) => Ok(miss),
+            },
         }
     }
 }
@@ -82,7 +136,9 @@ fn keys_of(filter: &Filter) -> Vec<IndexKey<'_>> {
     let namespaces = literals_or_all(filter.namespaces.iter().map(|namespace| namespace.as_literal()));
     kinds
         .iter()
-        .flat_map(|&kind| namespaces.iter().map(move |&namespace| IndexKey { kind, namespace }))
+        .flat_map(|&kind| {
+            namespaces.iter().map(move |&namespace| IndexKey { kind, resource: None, namespace })
+        })
         .collect()
 }
 

@@ -46,9 +46,8 @@ impl Subrule {
 
 impl Validate {
     pub fn compile(rule_name: &str, written: &Validation) -> Result<Self, Invalid> {
-        let lacking = [("cel", written.cel.is_some()), ("manifests", written.manifests.is_some())];
-        if let Some((field, _)) = lacking.into_iter().find(|(_, is_used)| *is_used) {
-            return Err(super::classic::unsupported(field));
+        if written.manifests.is_some() {
+            return Err(super::classic::unsupported("manifests"));
         }
         let subrule = Subrule::compile(written)?;
         let word = if matches!(subrule, Subrule::Check(_)) { "validation" } else { "Validation" };

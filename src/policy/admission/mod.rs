@@ -29,6 +29,7 @@ pub fn review(object: &Json, old: Option<&Json>) -> Result<Vec<String>, String> 
             }
         }
         Definition::Exception(exception) => review_exception(&exception)?,
+        Definition::Cel(_) | Definition::CelException(_) | Definition::Binding(_) => {}
     }
     Ok(warnings)
 }

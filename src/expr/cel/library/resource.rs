@@ -93,10 +93,7 @@ fn to_gvr<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
     let (api_version, kind) = (call.text(0), call.text(1));
     let query = Query::Api { method: "GET", path: api_path(call, api_version, &[])?, body: Value::Null };
     // The list of an API's resources belongs to no namespace, and a namespaced policy may read it.
-    let home = call.runtime.home();
-    call.runtime.confine(None);
-    let discovered = call.runtime.fetch(&query);
-    call.runtime.confine(home);
+    let discovered = call.runtime.unconfined(|| call.runtime.fetch(&query));
     let of_kind = discovered?
         .field("resources")
         .items()

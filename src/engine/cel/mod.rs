@@ -1,0 +1,22 @@
+//! Rules written in CEL: of the CEL kinds, of Kubernetes' admission policies, and `validate.cel`.
+
+mod embedded;
+mod exception;
+mod frame;
+mod mutations;
+mod params;
+mod pod_template;
+mod roots;
+mod rule;
+mod validations;
+
+pub use embedded::Embedded;
+pub use exception::CelException;
+pub use frame::{Conditions, Expressions, MatchConditions, compile_as};
+pub use pod_template::PodTemplate;
+pub use roots::Roots;
+pub use rule::CelRule;
+pub(super) use rule::compile;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,107 @@
+//! `mutations`: apply configurations and JSON Patches that expressions compute.
+
+use super::{Expressions, Roots, compile_as};
+use crate::engine::mutate::apply_configuration;
+use crate::engine::schema::{Schema, Shape};
+use crate::expr::cel::{Activation, Environment, Program, Type};
+use crate::expr::{Context as _, Eval, Fault, Query, Runtime};
+use crate::policy::cel::{self as written, Patch};
+use crate::policy::{Invalid, Locate};
+use crate::value::Value;
+use crate::value::patch::{self, Dialect, PatchError};
+
+pub struct Mutations(Box<[(Patch, Program)]>);
+
+impl Mutations {
+    pub fn compile(environment: &Environment, written: &[written::Mutation]) -> Result<Self, Invalid> {
+        let compile = |mutation: &written::Mutation| {
+            let (field, source) = mutation.expression()?;
+            let expected = match mutation.patch_type {
+                Patch::ApplyConfiguration => Type::Message("Object".into()),
+                Patch::Json => Type::list(Type::Message("JSONPatch".into())),
+            };
+            let program = compile_as(environment, source, &expected).within("expression").within(field)?;
+            Ok((mutation.patch_type, program))
+        };
+        let all = written.iter().enumerate().map(|(index, mutation)| compile(mutation).at_index(index));
+        all.collect::<Result<_, _>>().map(Self).within("mutations")
+    }
+
+    /// `roots.object` after all mutations, each of which sees the work of those before it. `activation` is
+    /// that of `roots`, and serves until the object changes.
+    pub fn apply<'a>(
+        &'a self,
+        expressions: &'a Expressions,
+        mut roots: Roots<'a, '_>,
+        activation: &Activation<'a, '_>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a> {
+        let original = roots.object;
+        for (kind, program) in &self.0 {
+            let change = if roots.object.same(original) {
+                activation.json(program)?
+            } else {
+                expressions.activate(&roots, rt).json(program)?
+            };
+            let before = roots.template.as_pod(roots.object, rt.arena());
+            let after = match kind {
+                Patch::ApplyConfiguration => configured(before, change, &roots, rt)?,
+                Patch::Json => patched(before, change, rt)?,
+            };
+            if after != before {
+                roots.object = roots.template.with_pod(roots.object, before, after, rt.arena());
+            }
+        }
+        Ok(roots.object)
+    }
+}
+
+/// As in Kubernetes, a `test` that fails leaves the object as it is.
+fn patched<'a>(object: Value<'a>, operations: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+    match patch::apply(object, operations, Dialect::Strict, rt.arena()) {
+        Ok(patched @ Value::Object(_)) => Ok(patched),
+        Ok(_) => Err(Fault::Error("JSON Patch: the result is not an object")),
+        Err(PatchError::TestFailed(_)) => Ok(object),
+        Err(error) => Err(rt.error(format_args!("JSON Patch: {error}"))),
+    }
+}
+
+fn configured<'a>(object: Value<'a>, wanted: Value<'a>, roots: &Roots<'a, '_>, rt: &Runtime<'a>) -> Eval<'a> {
+    if wanted.as_object().is_none() {
+        return Err(rt.error(format_args!("applyConfiguration gave {}, not an Object", wanted.type_name())));
+    }
+    let (api_version, kind) = if roots.template.is_none() {
+        (object.field("apiVersion").text(), object.field("kind").text())
+    } else {
+        ("v1", "Pod")
+    };
+    let shape = match Schema::builtin().shape(api_version, kind) {
+        Some(shape) => shape,
+        // Labels and annotations merge alike in every kind, which spares most policies a lookup.
+        None if is_only_tags(wanted) => Shape::DEDUCED,
+        None => {
+            custom_schema(roots, rt)?.and_then(|it| it.shape(api_version, kind)).unwrap_or(Shape::DEDUCED)
+        }
+    };
+    apply_configuration(object, wanted, shape, rt).context(rt, "error applying patch")
+}
+
+fn is_only_tags(configuration: Value<'_>) -> bool {
+    configuration.members().all(|(key, metadata)| {
+        key == "metadata" && metadata.members().all(|(key, _)| matches!(key, "labels" | "annotations"))
+    })
+}
+
+/// From the definition of the request's resource, if it has one.
+fn custom_schema<'a>(roots: &Roots<'a, '_>, rt: &Runtime<'a>) -> Eval<'a, Option<&'a Schema>> {
+    let resource = roots.subject.request.resource;
+    let query = Query::Resource {
+        api_version: "apiextensions.k8s.io/v1",
+        resource: "customresourcedefinitions",
+        namespace: "",
+        name: rt.text(format_args!("{}.{}", resource.resource, resource.group)),
+        selector: "",
+    };
+    let definition = rt.unconfined(|| rt.fetch_if_exists(&query))?;
+    Ok(definition.map(|definition| rt.keep(Schema::from_crd(definition))))
+}

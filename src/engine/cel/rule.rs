@@ -1,0 +1,187 @@
+//! Compiles a policy of a CEL kind to rules, and runs one.
+//!
+//! Kyverno's kinds have one rule without a name. Kubernetes' have one for each binding.
+
+use std::sync::Arc;
+
+use super::mutations::Mutations;
+use super::params::Params;
+use super::validations::{AuditAnnotations, Validations, Wording};
+use super::{CelException, Expressions, PodTemplate, Roots};
+use crate::engine::compiled::{Family, key_of};
+use crate::engine::matching::Matcher;
+use crate::engine::validate::Enforcement;
+use crate::engine::variables::images::Extractors;
+use crate::engine::{
+    Body, CompiledException, CompiledPolicy, Phase, Rule, RuleResult, Scope, Status, Verdict, exception,
+};
+use crate::expr::Eval;
+use crate::expr::cel::Type;
+use crate::policy::cel::{self as written, Binding, Mode, Policy, Reinvocation, ValidationAction};
+use crate::policy::classic::FailureAction;
+use crate::policy::{Invalid, Loaded, Locate};
+
+pub struct CelRule {
+    /// Shared by the rules of all bindings.
+    logic: Arc<Logic>,
+    params: Option<Params>,
+    covers_controllers: bool,
+    /// `validationActions` has `Warn`.
+    pub warns: bool,
+    /// `reinvocationPolicy: IfNeeded`.
+    pub reinvokes: bool,
+}
+
+struct Logic {
+    expressions: Expressions,
+    action: Action,
+}
+
+enum Action {
+    Validate(Validations, AuditAnnotations),
+    Mutate(Mutations),
+}
+
+pub fn compile(policy: &Policy, loaded: &Loaded) -> Result<CompiledPolicy, Invalid> {
+    let logic = Arc::new(Logic::compile(policy).within("spec")?);
+    let rules = match policy.native.as_ref().map(|native| native.bindings.as_slice()) {
+        None | Some([]) => [rule(policy, None, logic)].into(),
+        Some(bindings) => bindings.iter().map(|binding| rule(policy, Some(binding), logic.clone())).collect(),
+    };
+    Ok(CompiledPolicy {
+        api_version: loaded.api_version().to_owned(),
+        kind: loaded.kind().to_owned(),
+        family: Family::Cel,
+        metadata: policy.metadata.clone(),
+        key: key_of(&policy.metadata),
+        rules,
+        failure_policy: policy.frame.failure_policy(),
+        admission: policy.frame.admission(),
+        background: policy.frame.background(),
+        emit_warning: false,
+        own_webhook: false,
+        stops_at_first: false,
+        reads_roles: false,
+    })
+}
+
+fn rule(policy: &Policy, binding: Option<&Binding>, logic: Arc<Logic>) -> Rule {
+    let (phase, actions, reinvokes) = match &policy.action {
+        written::Action::Validate(validating) => {
+            let actions = binding.map_or(&validating.validation_actions, |it| &it.validation_actions);
+            (Phase::Validate, actions.as_slice(), false)
+        }
+        written::Action::Mutate(mutating) => {
+            (Phase::Mutate, &[][..], mutating.reinvocation_policy == Some(Reinvocation::IfNeeded))
+        }
+    };
+    let denies = actions.is_empty() || actions.contains(&ValidationAction::Deny);
+    let param_kind = policy.native.as_ref().and_then(|native| native.param_kind.as_ref());
+    Rule {
+        name: if policy.native.is_some() { policy.metadata.name.clone() } else { String::new() },
+        phase,
+        matcher: match policy.frame.mode() {
+            Mode::Json => Matcher::payloads(),
+            Mode::Kubernetes => {
+                Matcher::constraints(&policy.constraints(), binding.map(|it| &it.match_resources))
+            }
+        },
+        enforcement: Enforcement::new(
+            if denies { FailureAction::Enforce } else { FailureAction::Audit },
+            &[],
+        ),
+        extractors: Extractors::default(),
+        body: Body::Cel(CelRule {
+            logic,
+            params: Params::new(param_kind, binding.and_then(|it| it.param_ref.as_ref())),
+            covers_controllers: !policy.controllers().is_empty(),
+            warns: actions.contains(&ValidationAction::Warn),
+            reinvokes,
+        }),
+    }
+}
+
+impl Logic {
+    fn compile(policy: &Policy) -> Result<Self, Invalid> {
+        let mut environment = Roots::environment(&policy.metadata.namespace);
+        match &policy.native {
+            None => environment.declare_root("exceptions", Type::map(Type::STRING, Type::list(Type::STRING))),
+            Some(native) if native.param_kind.is_some() => environment.declare_root("params", Type::Dyn),
+            Some(_) => {}
+        }
+        let expressions =
+            Expressions::compile(environment, &policy.frame.variables, &policy.frame.match_conditions)?;
+        let environment = &expressions.environment;
+        let wording = if policy.native.is_some() { Wording::Kubernetes("") } else { Wording::Kyverno };
+        let action = match &policy.action {
+            written::Action::Validate(validating) => Action::Validate(
+                Validations::compile(environment, &validating.validations, wording).within("validations")?,
+                AuditAnnotations::compile(environment, &validating.audit_annotations)?,
+            ),
+            written::Action::Mutate(mutating) => {
+                Action::Mutate(Mutations::compile(environment, &mutating.mutations)?)
+            }
+        };
+        Ok(Self { expressions, action })
+    }
+}
+
+impl CelRule {
+    pub(in crate::engine) fn evaluate<'a>(
+        &'a self,
+        scope: &Scope<'a>,
+        exceptions: &'a [Arc<CompiledException>],
+        result: &mut RuleResult<'a>,
+    ) -> Eval<'a, Verdict<'a>> {
+        let (subject, rt) = (scope.subject, scope.rt);
+        let mut roots = Roots::new(subject);
+        if !exceptions.is_empty() {
+            roots.exceptions = exception::applying(exceptions, scope)?;
+            if let Some(verdict) = CelException::waiver(roots.exceptions, rt)? {
+                result.exceptions = roots.exceptions;
+                return Ok(verdict);
+            }
+        }
+        if self.covers_controllers {
+            roots.template = PodTemplate::of(subject.request.resource.resource);
+        }
+        let original = roots.object;
+        let mut verdict = Verdict::skip("skip");
+        for &params in Params::all(self.params.as_ref(), subject, rt)? {
+            roots.params = params;
+            match self.run(roots, scope, result)? {
+                Some(passed @ Verdict { status: Status::Pass, patched, .. }) => {
+                    roots.object = patched.unwrap_or(roots.object);
+                    verdict = passed;
+                }
+                Some(failed) => return Ok(failed),
+                None => {}
+            }
+        }
+        Ok(Verdict { patched: Some(roots.object).filter(|object| !object.same(original)), ..verdict })
+    }
+
+    /// `None` where the match conditions do not hold.
+    #[inline]
+    fn run<'a>(
+        &'a self,
+        roots: Roots<'a, '_>,
+        scope: &Scope<'a>,
+        result: &mut RuleResult<'a>,
+    ) -> Eval<'a, Option<Verdict<'a>>> {
+        let (Logic { expressions, action }, rt) = (&*self.logic, scope.rt);
+        let activation = expressions.activate(&roots, rt);
+        if expressions.conditions.unmet(&activation, scope.policy.failure_policy)?.is_some() {
+            return Ok(None);
+        }
+        Ok(Some(match action {
+            Action::Validate(validations, annotations) => {
+                result.properties = annotations.values(&activation, rt)?;
+                validations.violation(&activation, rt)?.unwrap_or(Verdict::pass("success"))
+            }
+            Action::Mutate(mutations) => {
+                Verdict::patched(mutations.apply(expressions, roots, &activation, rt)?, "success")
+            }
+        }))
+    }
+}

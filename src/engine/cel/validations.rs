@@ -1,0 +1,134 @@
+//! `validations` and `auditAnnotations`.
+
+use super::compile_as;
+use crate::engine::Verdict;
+use crate::expr::cel::{Activation, Environment, Program, Type, Val};
+use crate::expr::{Context as _, Eval, Runtime};
+use crate::policy::{AuditAnnotation, CelValidation, Invalid, Locate};
+use crate::value::{ArenaVec, Value};
+
+/// Whose words are used where a policy has none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wording<'w> {
+    Kyverno,
+    /// With the message of a validation that has none, which may be empty too.
+    Kubernetes(&'w str),
+}
+
+pub(super) struct Validations {
+    checks: Box<[Validation]>,
+    /// Whether a message expression that fails gives way to the plain message, or has its error shown.
+    falls_back: bool,
+}
+
+struct Validation {
+    program: Program,
+    source: Box<str>,
+    message: Box<str>,
+    message_expression: Option<Program>,
+}
+
+impl Validations {
+    pub fn compile(
+        environment: &Environment,
+        written: &[CelValidation],
+        wording: Wording<'_>,
+    ) -> Result<Self, Invalid> {
+        let compile = |(index, each): (usize, &CelValidation)| {
+            Validation::compile(environment, each, plain_message(each, index, wording)).at_index(index)
+        };
+        let checks = written.iter().enumerate().map(compile).collect::<Result<_, _>>()?;
+        Ok(Self { checks, falls_back: wording != Wording::Kyverno })
+    }
+
+    /// The failure of the first one that does not hold.
+    #[inline]
+    pub fn violation<'a>(
+        &'a self,
+        activation: &Activation<'a, '_>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, Option<Verdict<'a>>> {
+        for check in &self.checks {
+            match activation.holds(&check.program) {
+                Ok(true) => {}
+                Ok(false) => return self.message(check, activation, rt).map(Verdict::fail).map(Some),
+                Err(fault) => {
+                    return Err(fault)
+                        .context(rt, format_args!("expression '{}' resulted in error", check.source));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn message<'a>(
+        &self,
+        check: &'a Validation,
+        activation: &Activation<'a, '_>,
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, &'a str> {
+        let Some(program) = &check.message_expression else { return Ok(&check.message) };
+        let computed = match activation.evaluate(program).map(Val::as_str) {
+            Ok(text) if self.falls_back => text.map(str::trim).filter(|text| !text.contains('\n')),
+            Ok(text) => text,
+            Err(fault) => {
+                let error = fault.recoverable()?;
+                (!self.falls_back)
+                    .then(|| rt.text(format_args!("failed to evaluate message expression: {error}")))
+            }
+        };
+        Ok(computed.filter(|text| !text.is_empty()).unwrap_or(&check.message))
+    }
+}
+
+fn plain_message(written: &CelValidation, index: usize, wording: Wording<'_>) -> String {
+    match (wording, written.message.as_str()) {
+        (Wording::Kyverno, "") => format!("CEL expression validation failed at index {index}"),
+        (Wording::Kyverno, message) => message.to_owned(),
+        (Wording::Kubernetes(""), "") => format!("failed expression: {}", written.expression.trim()),
+        (Wording::Kubernetes(message), "") | (_, message) => message.trim().to_owned(),
+    }
+}
+
+impl Validation {
+    fn compile(environment: &Environment, written: &CelValidation, message: String) -> Result<Self, Invalid> {
+        let message_expression = Some(&written.message_expression).filter(|source| !source.is_empty());
+        let message_expression =
+            message_expression.map(|source| compile_as(environment, source, &Type::STRING));
+        Ok(Self {
+            program: compile_as(environment, &written.expression, &Type::BOOL).within("expression")?,
+            source: written.expression.as_str().into(),
+            message: message.into(),
+            message_expression: message_expression.transpose().within("messageExpression")?,
+        })
+    }
+}
+
+pub(super) struct AuditAnnotations(Box<[(Box<str>, Program)]>);
+
+impl AuditAnnotations {
+    pub fn compile(environment: &Environment, written: &[AuditAnnotation]) -> Result<Self, Invalid> {
+        let compile = |(index, each): (usize, &AuditAnnotation)| {
+            let program = environment.compile(&each.value_expression).map_err(Invalid::new);
+            Ok((each.key.as_str().into(), program.within("valueExpression").at_index(index)?))
+        };
+        written.iter().enumerate().map(compile).collect::<Result<_, _>>().map(Self).within("auditAnnotations")
+    }
+
+    /// An object of those that give text, or null. One that fails is left out: it must not change a verdict.
+    #[inline]
+    pub fn values<'a>(&'a self, activation: &Activation<'a, '_>, rt: &Runtime<'a>) -> Eval<'a> {
+        if self.0.is_empty() {
+            return Ok(Value::Null);
+        }
+        let mut members = ArenaVec::new_in(rt.arena());
+        for (key, program) in &self.0 {
+            let value =
+                activation.evaluate(program).or_else(|fault| fault.recoverable().map(|_| Val::Null))?;
+            if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
+                members.push((&**key, text.into()));
+            }
+        }
+        Ok(Value::Object(members.into()))
+    }
+}

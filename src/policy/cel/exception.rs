@@ -1,0 +1,51 @@
+//! The PolicyException of `policies.kyverno.io`.
+
+use serde::Deserialize;
+
+use crate::policy::definition::decode_spec;
+use crate::policy::{Invalid, MatchCondition, Metadata};
+
+#[derive(Clone, Debug)]
+pub struct PolicyException {
+    pub metadata: Metadata,
+    pub spec: ExceptionSpec,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExceptionSpec {
+    pub policy_refs: Vec<PolicyRef>,
+    pub match_conditions: Vec<MatchCondition>,
+    /// With these or `allowed_values` the policy still runs, and finds them under `exceptions`.
+    pub images: Vec<String>,
+    pub allowed_values: Vec<String>,
+    pub report_result: Option<ReportResult>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyRef {
+    pub name: String,
+    pub kind: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportResult {
+    Skip,
+    Pass,
+}
+
+impl PolicyException {
+    pub(in crate::policy) fn read(metadata: Metadata, json: &serde_json::Value) -> Result<Self, Invalid> {
+        let spec: ExceptionSpec = decode_spec(json)?;
+        let refuse = |invalid: Invalid| Err(invalid.within("policyRefs").within("spec"));
+        if spec.policy_refs.is_empty() {
+            return refuse(Invalid::new("Required value: must specify at least one policy ref"));
+        }
+        if let Some(index) = spec.policy_refs.iter().position(|it| it.name.is_empty() || it.kind.is_empty()) {
+            return refuse(Invalid::new("Required value: must specify policy name and kind").at_index(index));
+        }
+        Ok(Self { metadata, spec })
+    }
+}
