@@ -28,6 +28,8 @@ impl PolicyCheck for Check {
             match Definition::from_json(&request["object"], &mut Vec::new()).map_err(|it| it.to_string())? {
                 Definition::Policy(policy) => self.policy(&policy).await,
                 Definition::Exception(exception) => Ok(self.exception(&exception.metadata.namespace)),
+                Definition::CelException(exception) => Ok(self.exception(&exception.metadata.namespace)),
+                Definition::Cel(_) | Definition::Binding(_) => Ok(Vec::new()),
             }
         }
         .boxed()

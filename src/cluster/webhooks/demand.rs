@@ -31,7 +31,8 @@ impl Demand {
     pub fn of(definition: &Definition, discovery: &Discovery) -> Option<Self> {
         match definition {
             Definition::Policy(policy) => Some(Self::of_classic(policy, discovery)),
-            Definition::Exception(_) => None,
+            Definition::Cel(policy) => Some(Self::of_cel(policy, discovery)),
+            Definition::Exception(_) | Definition::CelException(_) | Definition::Binding(_) => None,
         }
     }
 }

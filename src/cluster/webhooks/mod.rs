@@ -1,6 +1,7 @@
 //! The webhook configurations: what the policies call for, and keeping the cluster that way.
 
 mod build;
+mod cel;
 mod classic;
 mod demand;
 mod group;
