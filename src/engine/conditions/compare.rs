@@ -40,6 +40,7 @@ pub(super) fn order(key: Value<'_>, value: Value<'_>) -> Option<Ordering> {
     let as_version = |value: Value<'_>| Version::parse(value.as_str()?).ok();
     order_if_either_is_duration(key, value)
         .or_else(|| Some(as_quantity(key)?.cmp(&as_quantity(value)?)))
+        .or_else(|| order_if_either_is_duration(Value::Float(as_number(key)?), value))
         .or_else(|| as_number(key)?.partial_cmp(&as_number(value)?))
         .or_else(|| Some(as_version(key)?.cmp_precedence(&as_version(value)?)))
 }

@@ -135,8 +135,8 @@ pub fn evaluate<'a>(
         Operator::AllIn => sets::holds(key, All, value, rt)?,
         Operator::AnyNotIn => sets::holds(key, AnyNot, value, rt)?,
         Operator::AllNotIn => sets::holds(key, AllNot, value, rt)?,
-        Operator::In => sets::is_subset(key, value, rt)? == Some(true),
-        Operator::NotIn => sets::is_subset(key, value, rt)? == Some(false),
+        Operator::In => sets::subset_is(true, key, value, rt)?,
+        Operator::NotIn => sets::subset_is(false, key, value, rt)?,
         Operator::GreaterThanOrEquals => ordered(Ordering::is_ge),
         Operator::GreaterThan => ordered(Ordering::is_gt),
         Operator::LessThanOrEquals => ordered(Ordering::is_le),
@@ -147,3 +147,6 @@ pub fn evaluate<'a>(
         Operator::DurationLessThan => timed(Ordering::is_lt),
     })
 }
+
+#[cfg(test)]
+mod tests;

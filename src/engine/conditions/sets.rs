@@ -53,7 +53,16 @@ pub(super) fn holds<'a>(
     };
     match value {
         Value::Array(values) => among(keys, quantifier, values, rt),
-        Value::Int(_) | Value::Float(_) if is_list => among(keys, quantifier, &[value], rt),
+        Value::Bool(_) | Value::Int(_) | Value::Float(_)
+            if is_list && matches!(quantifier, Quantifier::Any | Quantifier::AnyNot) =>
+        {
+            among(keys, quantifier, &[value], rt)
+        }
+        // Here Kyverno looks for a key outside the range, and what is no number is neither inside nor outside.
+        Value::String(range) if is_list && quantifier == Quantifier::AnyNot && is_range(range) => {
+            let outside = Value::String(rt.arena().alloc_str(&range.replacen('-', "!-", 1)));
+            Quantifier::Any.over(keys, rt, |key| Ok(scalar_matches(outside, key.into(), rt.arena())))
+        }
         Value::String(range) if is_range(range) => {
             quantifier.over(keys, rt, |key| Ok(key == range || scalar_matches(value, key.into(), rt.arena())))
         }
@@ -98,26 +107,32 @@ fn among<'a>(
     })
 }
 
-/// The deprecated `In`: whether the key, or every one of them, is a value. `None` for unusable operands.
-pub(super) fn is_subset<'a>(key: Value<'a>, value: Value<'a>, rt: &Runtime<'a>) -> Eval<'a, Option<bool>> {
+/// The deprecated `In` and `NotIn`: whether it is `wanted` that the key, or every one of them, is a value.
+pub(super) fn subset_is<'a>(
+    wanted: bool,
+    key: Value<'a>,
+    value: Value<'a>,
+    rt: &Runtime<'a>,
+) -> Eval<'a, bool> {
     let single = [key];
     let (keys, is_list) = match key {
-        Value::Null | Value::Object(_) => return Ok(None),
+        Value::Null | Value::Object(_) => return Ok(false),
         Value::Array(keys) => (keys, true),
         _ => (single.as_slice(), false),
     };
     let values = match value {
-        Value::Array(values) if !is_list => return among(keys, Quantifier::Any, values, rt).map(Some),
+        Value::Array(values) if !is_list => return Ok(among(keys, Quantifier::Any, values, rt)? == wanted),
         Value::Array(values) => Some(values).filter(|values| are_strings(values)),
-        Value::String(text) if names_whole(keys, is_list, text, rt) => return Ok(Some(true)),
+        // For a list of just that text, Kyverno holds both operators true.
+        Value::String(text) if names_whole(keys, is_list, text, rt) => return Ok(wanted || is_list),
         Value::String(text) if text.trim_start().starts_with('[') => {
             listed_in(text, rt)?.filter(|list| *list != [value])
         }
         _ => None,
     };
-    let Some(values) = values else { return Ok(None) };
+    let Some(values) = values else { return Ok(false) };
     let is_listed = |key: &str| rt.spend(values.len()).map(|()| values.contains(&key.into()));
-    Quantifier::All.over(keys, rt, |key| Ok(is_listed(key)?)).map(Some)
+    Ok(Quantifier::All.over(keys, rt, |key| Ok(is_listed(key)?))? == wanted)
 }
 
 /// A JSON array of strings stands for its elements, and text that is no JSON for itself.
