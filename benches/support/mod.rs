@@ -3,10 +3,10 @@
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use simd_json::{Buffers, Tape};
-use usher::admission::{Call, Reviewer};
 use usher::engine::{Phase, Settings, Snapshot};
-use usher::expr::{Budget, NoLookup};
+use usher::server::{Gateway, Hooks, Options};
 
 /// A set of policies, a review, and what the answer must hold for the measurement to count.
 pub struct Case {
@@ -65,21 +65,16 @@ impl Case {
             .expect("the review's file")
     }
 
-    /// The whole path from the request's bytes to the response's, as a closure to time.
+    /// The server's whole path from the request's bytes to the response's, with metrics on, as a closure to time.
     pub fn bytes_to_bytes(&self, snapshot: Snapshot) -> impl FnMut() + use<> {
-        let (body, phase, mut reviewer) = (self.body(), self.phase, Reviewer::default());
-        let mut review = move |check: &dyn Fn(&str)| {
-            let (selection, budget) = (phase.into(), Budget::INLINE);
-            let call =
-                Call { snapshot: &snapshot, selection, lookup: &NoLookup, budget, annotate_patches: false };
-            check(
-                reviewer
-                    .review(black_box(&body), &call, |_, _| {})
-                    .expect("an answer within the inline budget"),
-            );
-        };
-        review(&|response| assert!(response.contains(self.expected), "{}: {response}", self.name()));
-        move || review(&|response| assert!(!black_box(response).is_empty()))
+        let gateway = Gateway::new(Options::default(), Hooks::default()).expect("a gateway");
+        gateway.install(snapshot.into());
+        let route = if self.phase == Phase::Mutate { "/mutate" } else { "/validate" };
+        let body = Bytes::from(self.body());
+        let review = move || gateway.review_inline(route, black_box(body.clone())).expect("an inline answer");
+        let response = String::from_utf8_lossy(&review()).into_owned();
+        assert!(response.contains(self.expected), "{}: {response}", self.name());
+        move || drop(black_box(review()))
     }
 
     /// The baseline: copy the review and fill a reused simd-json tape.

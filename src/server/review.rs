@@ -12,7 +12,7 @@ use super::limits::{LARGE_BODY, Shed, Ticket};
 use super::metrics::{Finished, OWN, TimedLookup};
 use super::pool::Unfinished;
 use super::reply::Refusal;
-use super::route::Webhook;
+use super::route::{Route, Webhook};
 use super::timing::Timing;
 use super::{Gateway, decision_log};
 use crate::admission::{Call, ReviewError, Reviewer};
@@ -68,6 +68,21 @@ pub(super) async fn answer(
     };
     // Boxed, or every review would carry room for the few that get here.
     Box::pin(offload(gateway, installed, webhook, received, reason)).await
+}
+
+impl Gateway {
+    /// The response to `body` on the route `path`, if it is decided inline. Benchmarks measure this: all that
+    /// a review costs, metrics included, but for its transport.
+    pub fn review_inline(&self, path: &str, body: Bytes) -> Option<Bytes> {
+        let Route::Resource(webhook) = Route::parse(path)? else { return None };
+        let (arrived, guard) = (Instant::now(), self.installed.load());
+        let timing = Timing::begin(arrived, None, &http::HeaderMap::new());
+        let _ticket = self.in_flight.admit(body.len()).ok()?;
+        let received = Received { body, deadline: arrived, timing, worker: 0, _ticket };
+        let attempt =
+            Attempt { gateway: self, installed: guard.as_ref()?, webhook: &webhook, received: &received };
+        REVIEWER.with_borrow_mut(|reviewer| attempt.run(reviewer, Budget::INLINE)).ok()
+    }
 }
 
 async fn offload(
