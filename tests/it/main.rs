@@ -4,6 +4,7 @@
 
 pub mod support;
 
+mod allocations;
 mod cli_apply;
 mod cli_test;
 mod cluster_lookups;
