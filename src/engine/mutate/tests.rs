@@ -48,6 +48,13 @@ fn errors_say_which_step_failed() {
 }
 
 #[test]
+fn a_list_that_cannot_be_evaluated_is_an_error() {
+    let each = |list| mutate(json!({"foreach": [{"list": list, "patchStrategicMerge": {"a": 1}}]}), POD);
+    assert_eq!(each("request.object.spec.volumes").statuses(), "error");
+    assert_eq!(each("request.object.spec.volumes[]").statuses(), "skip");
+}
+
+#[test]
 fn a_merge_for_each_element_keeps_their_order() {
     let each = "foreach: [{list: request.object.spec.containers, patchStrategicMerge: {spec: {containers: \
                 [{name: '{{ element.name }}', image: 'm/{{ element.image }}:{{ elementIndex }}'}]}}}]";

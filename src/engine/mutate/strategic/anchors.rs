@@ -52,6 +52,10 @@ pub(super) fn resolve<'a>(
 /// The anchors that mean something in a patch; any other is an ordinary key.
 pub(super) fn anchor(key: &str) -> Option<Anchor<'_>> {
     use AnchorKind::{AddIfAbsent, Condition, Global};
+    // Nearly every key ends in a letter, and each is asked about several times.
+    if key.as_bytes().last().is_some_and(u8::is_ascii_alphanumeric) {
+        return None;
+    }
     Anchor::parse(key).filter(|anchor| matches!(anchor.kind, Condition | Global | AddIfAbsent))
 }
 

@@ -43,7 +43,9 @@ pub(super) fn merge<'a>(
         (Value::Object(_) | Value::Array(_), _) | (_, Value::Object(_) | Value::Array(_)) => {
             Err(wrong_kind(target, patch, rt))
         }
-        (Value::String(old), _) if needs_quotes(old) => Ok(Some(scalar_text(patch, rt))),
+        (Value::String(old), Value::Bool(_) | Value::Int(_) | Value::Float(_)) if needs_quotes(old) => {
+            Ok(Some(scalar_text(patch, rt)))
+        }
         _ => Ok(Some(patch)),
     }
 }

@@ -1,4 +1,6 @@
 use super::*;
+use crate::engine::Phase;
+use crate::engine::testing::{creation, policy_with, run};
 use crate::expr::{Budget, NoLookup, Scratch};
 use crate::value::yaml;
 
@@ -54,4 +56,17 @@ fn what_cannot_be_compared_is_an_error() {
         assert_eq!(failures(tree).unwrap_err(), error);
     }
     assert!(failures("(a b): 1").unwrap_err().contains("invalid JMESPath in `a b`"));
+}
+
+#[test]
+fn a_rule_sees_the_request_and_its_context() {
+    let rule = policy_with(
+        "{context: [{name: most, variable: {value: 1}}], \
+         validate: {assert: {operation: CREATE, object: {(count <= $most): true, kind: Job}}}}",
+    );
+    let results = |object| run(&rule, Phase::Validate, &creation(object)).results.concat();
+    let wrong_kind = r#"object.kind: Invalid value: "Pod": Expected value: "Job""#;
+    assert_eq!(results("count: 1"), format!("fail: {wrong_kind}"));
+    let too_many = "object.(count <= $most): Invalid value: false: Expected value: true";
+    assert_eq!(results("count: 2"), format!("fail: {too_many}; {wrong_kind}"));
 }
