@@ -107,7 +107,8 @@ fn text_from_the_request_adds_no_structure() {
 
 #[test]
 fn text_from_the_request_stays_in_its_segment() {
-    let patch = json!({"patchesJson6902": "- op: add\n  path: /m/{{ request.object.key }}\n  value: 1"});
+    let add = "- op: add\n  path: /m/{{ element }}\n  value: 1";
+    let patch = json!({"foreach": [{"list": "[request.object.key]", "patchesJson6902": add}]});
     assert_eq!(mutate(patch.clone(), "key: a.io/b").object["m"], json!({"a.io/b": 1}));
     assert_eq!(mutate(patch, "key: a.io~1b").object["m"], json!({"a.io/b": 1}));
 }
