@@ -6,6 +6,7 @@ pub mod support;
 
 mod allocations;
 mod cli_apply;
+mod cli_serve;
 mod cli_test;
 mod cluster_lookups;
 mod cluster_policies;
