@@ -1,5 +1,7 @@
 //! `usher apply`, as scripts and people use it.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::process::Stdio;
 
 use serde_json::{Value as Json, json};
@@ -258,6 +260,27 @@ fn a_closed_pipe_leaves_the_verdict_in_the_exit_code() {
     apply.arg("apply").arg(files.path("add.yaml")).arg("-r").arg(files.path("bad.yaml"));
     let output = apply.stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+}
+
+#[test]
+fn a_policy_is_downloaded_from_its_url() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().take(3).map(Result::unwrap) {
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let (status, body) = match head[0].split(' ').nth(1).unwrap() {
+                "/latest.yaml" => ("302 Found\r\nLocation: /v1/team.yaml", ""),
+                "/v1/team.yaml" => ("200 OK", REQUIRE_TEAM),
+                _ => ("404 Not Found", ""),
+            };
+            write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n\r\n{body}").unwrap();
+        }
+    });
+    let files = files();
+    assert_contains(&files.usher(&format!("apply {origin}/latest.yaml -r good.yaml")).success(), "pass: 1");
+    assert_contains(&files.usher(&format!("apply {origin}/absent.yaml -r good.yaml")).failure(), "404");
 }
 
 #[test]

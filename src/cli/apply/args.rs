@@ -19,7 +19,7 @@ const CLUSTER: &str = "Cluster";
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 pub struct Args {
-    /// Policy files, folders or Git URLs; `-` is standard input
+    /// Policy files, folders or URLs; `-` is standard input
     #[arg(required = true, value_name = "POLICY")]
     pub policies: Vec<PathBuf>,
 

@@ -23,8 +23,9 @@ use crate::value::yaml;
 pub fn run(args: Args) -> Result<Exit> {
     args.check()?;
     let start = Instant::now();
-    let policies = args.git.fetch(&args.policies)?;
-    let Resources { found: mut resources, errors, warnings } = Resources::read(&args.resource);
+    let policies = args.git.fetch(&[&args.policies[..], &args.exception].concat())?;
+    let Resources { found: mut resources, errors, warnings } =
+        Resources::read(&args.git.fetch(&args.resource)?.paths);
     warnings.iter().chain(&errors).for_each(terminal::diagnostic);
     if !errors.is_empty() && (resources.is_empty() || !args.continue_on_error) {
         return Ok(Exit::FAILURE);
@@ -58,7 +59,7 @@ fn inputs(args: &Args, policies: &[PathBuf], resources: &[Resource]) -> Result<I
     let exceptions =
         resources.iter().filter(|it| args.exceptions_with_resources && it.kind() == "PolicyException");
     Ok(Inputs {
-        policies: [policies, &args.exception].concat(),
+        policies: policies.to_vec(),
         inline_exceptions: exceptions.map(|exception| exception.json.clone()).collect(),
         values,
         userinfo: args.userinfo.clone(),

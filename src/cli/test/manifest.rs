@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
 use crate::cli::offline::{Inputs, Resource, Values, Verdict};
+use crate::cli::remote::as_url;
 use crate::cli::{Error, Result};
 use crate::policy::{Metadata, files};
 
@@ -126,7 +127,12 @@ impl Test {
             (None, None) => Values::default(),
         };
         Ok(Inputs {
-            policies: [all(&self.policies), all(&self.exceptions)].concat(),
+            policies: self
+                .policies
+                .iter()
+                .chain(&self.exceptions)
+                .map(|path| resolve(folder, path))
+                .collect(),
             inline_exceptions: Vec::new(),
             values,
             userinfo: one(&self.userinfo),
@@ -136,8 +142,12 @@ impl Test {
     }
 
     pub fn resource_paths(&self, folder: &Path) -> Vec<PathBuf> {
-        self.resources.iter().map(|path| folder.join(path)).collect()
+        self.resources.iter().map(|path| resolve(folder, path)).collect()
     }
+}
+
+fn resolve(folder: &Path, path: &Path) -> PathBuf {
+    if as_url(path).is_some() { path.to_owned() } else { folder.join(path) }
 }
 
 /// `isValidatingPolicy` and its like repeat what the policy's kind says. Go reads them in any case.

@@ -7,7 +7,7 @@ use super::judge::{Findings, Judge};
 use super::manifest::Test;
 use super::output::Row;
 use super::{Args, checks};
-use crate::cli::offline::{Resources, Runner};
+use crate::cli::offline::{Inputs, Resources, Runner};
 use crate::cli::terminal::{self, printable};
 use crate::cli::{Error, Result};
 
@@ -50,10 +50,13 @@ impl Suite {
             return Ok(());
         }
         let folder = self.file.parent().unwrap_or(Path::new(""));
-        let runner = Runner::load(test.inputs(folder)?)?;
+        let inputs = test.inputs(folder)?;
+        let policies = args.git.fetch(&inputs.policies)?;
+        let runner = Runner::load(Inputs { policies: policies.paths.clone(), ..inputs })?;
         self.warnings.extend(runner.warnings().iter().map(ToString::to_string));
 
-        let mut resources = Resources::read(&test.resource_paths(folder)).complete()?;
+        let mut resources =
+            Resources::read(&args.git.fetch(&test.resource_paths(folder))?.paths).complete()?;
         if resources.is_empty() {
             return Err(Error::new(format_args!("{} names no resource", self.file.display())));
         }

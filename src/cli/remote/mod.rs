@@ -1,11 +1,15 @@
-//! Policies and tests that live in a Git repository.
+//! Files that the user names by URL: in a Git repository, or on a web server.
 
+mod download;
+
+use std::fmt::Display;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use url::Url;
 
 use super::{Error, Result};
 
@@ -24,17 +28,17 @@ pub struct Git {
     password: Option<String>,
 }
 
-/// Paths on this machine. The clones among them are deleted when this is dropped.
+/// Paths on this machine. The copies among them are deleted when this is dropped.
 pub struct Local {
     pub paths: Vec<PathBuf>,
-    clones: Vec<PathBuf>,
+    copies: Vec<PathBuf>,
 }
 
 impl Drop for Local {
     fn drop(&mut self) {
-        for clone in &self.clones {
+        for copy in &self.copies {
             // It lies in the temporary folder, where a leftover does no harm.
-            let _ = fs::remove_dir_all(clone);
+            let _ = fs::remove_dir_all(copy);
         }
     }
 }
@@ -46,25 +50,43 @@ struct Location {
     folder: PathBuf,
 }
 
+pub fn as_url(path: &Path) -> Option<&str> {
+    path.to_str().filter(|text| text.starts_with("https://") || text.starts_with("http://"))
+}
+
 impl Git {
-    /// Replaces each URL among `paths` with a shallow clone, made by the `git` program.
+    /// Replaces each URL among `paths` with a copy of its file, or a shallow clone made by the `git` program.
     pub fn fetch(&self, paths: &[PathBuf]) -> Result<Local> {
-        let mut local = Local { paths: Vec::new(), clones: Vec::new() };
+        let mut local = Local { paths: Vec::new(), copies: Vec::new() };
         for path in paths {
-            let Some(url) =
-                path.to_str().filter(|it| it.starts_with("https://") || it.starts_with("http://"))
-            else {
+            let Some(url) = as_url(path) else {
                 local.paths.push(path.clone());
                 continue;
             };
-            let location = Location::parse(url, self.git_branch.as_deref())?;
-            let clone = std::env::temp_dir().join(format!("usher-{:016x}", fastrand::u64(..)));
-            fs::create_dir(&clone)?;
-            local.clones.push(clone.clone());
-            self.clone_into(&location, &clone)?;
-            local.paths.push(clone.join(location.folder));
+            let folder = std::env::temp_dir().join(format!("usher-{:016x}", fastrand::u64(..)));
+            fs::create_dir(&folder)?;
+            local.copies.push(folder.clone());
+            local.paths.push(self.copy_into(url, &folder)?);
         }
         Ok(local)
+    }
+
+    fn copy_into(&self, url: &str, folder: &Path) -> Result<PathBuf> {
+        let failed = |reason: &dyn Display| Error::new(format_args!("cannot fetch {url}: {reason}"));
+        let parsed = Url::parse(url).map_err(|error| failed(&error))?;
+        let is_file = [".yaml", ".yml", ".json"].iter().any(|extension| parsed.path().ends_with(extension));
+        match Path::new(parsed.path()).file_name() {
+            Some(name) if is_file && self.git_branch.is_none() => {
+                let copy = folder.join(name);
+                fs::write(&copy, download::download(&parsed).map_err(|reason| failed(&reason))?)?;
+                Ok(copy)
+            }
+            _ => {
+                let location = Location::parse(url, self.git_branch.as_deref())?;
+                self.clone_into(&location, folder)?;
+                Ok(folder.join(location.folder))
+            }
+        }
     }
 
     fn clone_into(&self, location: &Location, folder: &Path) -> Result<()> {
