@@ -147,6 +147,7 @@ const CEL_EXCEPTION: Kind = Kind {
     role: Role::Exception,
     status: StatusLayout::None,
     columns: &[],
+    watched: true,
     ..CEL_POLICY
 };
 
@@ -181,10 +182,10 @@ pub static KINDS: &[Kind] = &[
     GLOBAL_CONTEXT_ENTRY,
     CLEANUP_POLICY,
     Kind { kind: "ClusterCleanupPolicy", short_name: "ccleanpol", namespaced: false, ..CLEANUP_POLICY },
-    CEL_POLICY,
-    Kind { kind: "NamespacedValidatingPolicy", short_name: "nvpol", ..NAMESPACED_CEL_POLICY },
-    Kind { kind: "MutatingPolicy", short_name: "mpol", ..CEL_POLICY },
-    Kind { kind: "NamespacedMutatingPolicy", short_name: "nmpol", ..NAMESPACED_CEL_POLICY },
+    Kind { watched: true, ..CEL_POLICY },
+    Kind { kind: "NamespacedValidatingPolicy", short_name: "nvpol", watched: true, ..NAMESPACED_CEL_POLICY },
+    Kind { kind: "MutatingPolicy", short_name: "mpol", watched: true, ..CEL_POLICY },
+    Kind { kind: "NamespacedMutatingPolicy", short_name: "nmpol", watched: true, ..NAMESPACED_CEL_POLICY },
     Kind { kind: "GeneratingPolicy", short_name: "gpol", ..CEL_POLICY },
     Kind { kind: "NamespacedGeneratingPolicy", short_name: "ngpol", ..NAMESPACED_CEL_POLICY },
     Kind { kind: "DeletingPolicy", short_name: "dpol", ..CEL_POLICY },

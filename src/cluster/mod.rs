@@ -13,6 +13,7 @@ mod follow;
 mod installation;
 pub mod kinds;
 mod leader;
+mod permissions;
 mod served;
 mod status;
 mod violations;

@@ -8,10 +8,10 @@ use serde_json::{Value as Json, json};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::Cluster;
 use super::catalog::{Content, Entry};
 use super::kinds::StatusLayout;
 use super::webhooks::Enforcement;
+use super::{Cluster, permissions};
 use crate::policy::Definition;
 use crate::policy::classic::{Policy, Rule};
 use crate::sources::kubernetes::{ApiError, Backoff, Collection, key_of, resource_version};
@@ -106,11 +106,11 @@ fn verdict(cluster: &Cluster, enforcement: &Enforcement, entry: &Entry) -> Optio
     Some(Verdict { problem, refreshed: None })
 }
 
-fn stored_condition(entry: &Entry) -> Value<'_> {
+fn stored_condition<'e>(entry: &'e Entry, name: &str) -> Value<'e> {
     let status = entry.object.value().field("status");
     let holder = status.get("conditionStatus").unwrap_or(status);
     let mut conditions = holder.field("conditions").items().iter().copied();
-    conditions.find(|condition| condition.field("type").text() == condition_type(entry)).unwrap_or_default()
+    conditions.find(|condition| condition.field("type").text() == name).unwrap_or_default()
 }
 
 fn condition_type(entry: &Entry) -> &'static str {
@@ -118,8 +118,10 @@ fn condition_type(entry: &Entry) -> &'static str {
 }
 
 fn is_ready_now(entry: &Entry) -> bool {
-    let (condition, generation) =
-        (stored_condition(entry), entry.object.value().at(&["metadata", "generation"]));
+    let (condition, generation) = (
+        stored_condition(entry, condition_type(entry)),
+        entry.object.value().at(&["metadata", "generation"]),
+    );
     condition.field("status").text() == "True" && condition.field("observedGeneration") == generation
 }
 
@@ -129,7 +131,13 @@ async fn write_one(
     verdict: Verdict,
 ) -> Result<(String, Settled), ApiError> {
     let object = entry.object.value();
-    let (version, status) = (resource_version(object).to_owned(), status(entry, &verdict));
+    let unreadable = match (&entry.demand, entry.kind.status) {
+        (Some(demand), StatusLayout::ConditionStatus) => {
+            permissions::unreadable(&cluster.api, demand).await?
+        }
+        _ => Vec::new(),
+    };
+    let (version, status) = (resource_version(object).to_owned(), status(entry, &verdict, &unreadable));
     let mut written = version.clone();
     if status != object.field("status").to_json() {
         let (api_version, (namespace, name)) = (object.field("apiVersion").text(), key_of(object));
@@ -142,37 +150,50 @@ async fn write_one(
     Ok((entry.uid().into(), Settled { verdict, versions: [version, written] }))
 }
 
-/// The stored status, with usher's fields brought up to date.
-fn status(entry: &Entry, verdict: &Verdict) -> Json {
-    let stored = entry.object.value().field("status");
+/// The stored status, with usher's fields brought up to date. `unreadable` is for the CEL kinds.
+fn status(entry: &Entry, verdict: &Verdict, unreadable: &[&str]) -> Json {
+    let object = entry.object.value();
+    let stored = object.field("status");
     let mut status = if stored.as_object().is_some() { stored.to_json() } else { json!({}) };
-    let condition = condition(entry, verdict);
+    let problem = verdict.problem.as_deref();
     if entry.kind.status == StatusLayout::ConditionStatus {
-        let (ready, message) = (verdict.problem.is_none(), condition["message"].clone());
-        status["conditionStatus"] = json!({"ready": ready, "message": message, "conditions": [condition]});
+        let webhook = condition(entry, condition_type(entry), problem, "Webhook configured.");
+        let lack =
+            format!("Policy is not ready for reporting: usher may not list {}.", unreadable.join(", "));
+        let lack = Some(lack.as_str()).filter(|_| !unreadable.is_empty());
+        let rights = condition(entry, "RBACPermissionsGranted", lack, "Policy is ready for reporting.");
+        let message = problem.map_or("".into(), |_| webhook["message"].clone());
+        status["conditionStatus"] =
+            json!({"ready": problem.is_none(), "message": message, "conditions": [webhook, rights]});
     } else {
-        status["conditions"] = json!([condition]);
+        status["conditions"] = json!([condition(entry, condition_type(entry), problem, "Ready")]);
     }
     if let Some(time) = verdict.refreshed {
         status["lastRefreshTime"] = format!("{time:.0}").into();
     }
-    if let Some(Definition::Policy(definition)) = entry.definition() {
-        status["autogen"] = definition.autogen_status();
-        status["rulecount"] = rule_count(definition);
+    match entry.definition() {
+        Some(Definition::Policy(definition)) => {
+            status["autogen"] = definition.autogen_status();
+            status["rulecount"] = rule_count(definition);
+        }
+        Some(Definition::Cel(policy)) => {
+            status["autogen"] = policy.autogen_status(&object.field("spec").to_json())
+        }
+        _ => {}
     }
     status
 }
 
-fn condition(entry: &Entry, verdict: &Verdict) -> Json {
-    let (state, reason) = if verdict.problem.is_none() { ("True", "Succeeded") } else { ("False", "Failed") };
-    let stored = stored_condition(entry);
+fn condition(entry: &Entry, name: &str, problem: Option<&str>, otherwise: &str) -> Json {
+    let (state, reason) = if problem.is_none() { ("True", "Succeeded") } else { ("False", "Failed") };
+    let stored = stored_condition(entry, name);
     let since =
         stored.field("lastTransitionTime").as_str().filter(|_| stored.field("status").text() == state);
     json!({
-        "type": condition_type(entry),
+        "type": name,
         "status": state,
         "reason": reason,
-        "message": verdict.problem.as_deref().unwrap_or("Ready").chars().take(MESSAGE_LIMIT).collect::<String>(),
+        "message": problem.unwrap_or(otherwise).chars().take(MESSAGE_LIMIT).collect::<String>(),
         "observedGeneration": entry.object.value().at(&["metadata", "generation"]),
         "lastTransitionTime": since.map_or_else(|| format!("{:.0}", Timestamp::now()), String::from),
     })

@@ -20,7 +20,7 @@ pub enum Phase {
     Validate,
 }
 
-/// The two have webhooks, exceptions and a wording of denials each.
+/// Each has its own exceptions and its own wording of denials.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
     /// ClusterPolicy and Policy.
@@ -43,6 +43,8 @@ pub struct CompiledPolicy {
     pub emit_warning: bool,
     /// In a cluster it gets a webhook to itself, which carries its match conditions.
     pub own_webhook: bool,
+    /// What sets the webhooks of its kind apart, such as `vpol`. Empty for ClusterPolicy and Policy.
+    pub webhook_prefix: &'static str,
     /// `applyRules: One`.
     pub(super) stops_at_first: bool,
     /// Roles take a lookup, so `request` holds them only for a policy that mentions them.

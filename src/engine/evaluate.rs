@@ -23,11 +23,15 @@ pub struct Selection<'a> {
 pub enum Policies<'a> {
     All,
     /// Those that share the webhook of this failure policy.
-    Sharing(FailurePolicy),
+    Sharing(Prefix<'a>, FailurePolicy),
     /// Those with this `NAME` or `NAMESPACE/NAME`.
-    Named(&'a str),
+    Named(Prefix<'a>, &'a str),
     Only(&'a CompiledPolicy),
 }
+
+/// Narrows a selection to one CEL kind: see [`CompiledPolicy::webhook_prefix`]. The empty one selects all kinds,
+/// unless usher manages the webhooks, and so knows that the CEL kinds have their own.
+pub type Prefix<'a> = &'a str;
 
 impl From<Phase> for Selection<'_> {
     fn from(phase: Phase) -> Self {
@@ -84,13 +88,18 @@ impl Snapshot {
     }
 
     fn selects(&self, selection: Selection<'_>, policy: &CompiledPolicy, request: &Request<'_>) -> bool {
+        let has = |prefix: &str| match prefix {
+            "" => policy.webhook_prefix.is_empty() || !self.settings().own_webhooks,
+            prefix => policy.webhook_prefix == prefix,
+        };
         let is_chosen = match selection.policies {
             Policies::All => true,
-            Policies::Sharing(failure_policy) => {
-                policy.failure_policy == failure_policy
+            Policies::Sharing(prefix, failure_policy) => {
+                has(prefix)
+                    && policy.failure_policy == failure_policy
                     && !(policy.own_webhook && self.settings().own_webhooks)
             }
-            Policies::Named(key) => policy.key == key,
+            Policies::Named(prefix, key) => has(prefix) && policy.key == key,
             Policies::Only(only) => std::ptr::eq(only, policy),
         };
         let runs_here = match request.origin {

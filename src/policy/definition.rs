@@ -125,6 +125,17 @@ impl Definition {
     }
 }
 
+/// The `source` of the report entries that a policy of this kind gives.
+pub fn report_source(kind: &str) -> &'static str {
+    match kind.trim_start_matches("Namespaced") {
+        "ValidatingPolicy" => "KyvernoValidatingPolicy",
+        "MutatingPolicy" => "KyvernoMutatingPolicy",
+        "ValidatingAdmissionPolicy" => "ValidatingAdmissionPolicy",
+        "MutatingAdmissionPolicy" => "MutatingAdmissionPolicy",
+        _ => "kyverno",
+    }
+}
+
 /// Reads the `spec` of the object `json`.
 pub(super) fn decode_spec<T: DeserializeOwned>(json: &Json) -> Result<T, Invalid> {
     decode(json.get("spec").unwrap_or(&Json::Null)).within("spec")

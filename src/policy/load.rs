@@ -71,7 +71,7 @@ impl PolicySet {
                 Err(error) => errors.push(error),
             }
         }
-        cel::attach_bindings(&mut set.items, &mut errors);
+        cel::bind(&mut set, &mut errors);
         set.warn_of_repeated_names();
         (set, errors)
     }

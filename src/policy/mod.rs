@@ -22,7 +22,7 @@ pub use common::{
     LabelSelector, MatchCondition, Metadata, Operation, StringMap,
 };
 pub use decode::decode;
-pub use definition::Definition;
+pub use definition::{Definition, report_source};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use invalid::{FieldPath, Invalid, Locate, nearest};
 pub use kind::KindSelector;

@@ -26,14 +26,20 @@ impl PolicyFiles {
     fn compile(&mut self, sources: &[Arc<Source>]) -> Result<Snapshot, Diagnostics> {
         let known = self.loaded.values().flat_map(|file| file.iter()).map(|(hash, it)| (*hash, it)).collect();
         let mut errors = Vec::new();
-        let mut load = |source| {
-            let hash = hash_of(source);
+        let mut load = |sources| {
+            let hash = hash_of(sources);
             (
                 hash,
-                self.loaded.get(&hash).cloned().unwrap_or_else(|| compile_file(source, &known, &mut errors)),
+                self.loaded
+                    .get(&hash)
+                    .cloned()
+                    .unwrap_or_else(|| compile_files(sources, &known, &mut errors)),
             )
         };
-        let files: Vec<_> = sources.iter().map(&mut load).collect();
+        // Kubernetes' own policies may have their bindings and parameters in any other file.
+        let are_linked = sources.iter().any(|source| source.text.contains("AdmissionPolicy"));
+        let files: Vec<_> =
+            sources.chunks(if are_linked { sources.len() } else { 1 }).map(&mut load).collect();
         if !errors.is_empty() {
             return Err(Diagnostics(errors));
         }
@@ -44,18 +50,19 @@ impl PolicyFiles {
     }
 }
 
-fn compile_file(
-    source: &Arc<Source>,
+fn compile_files(
+    sources: &[Arc<Source>],
     known: &HashMap<u64, &Compiled>,
     errors: &mut Vec<Diagnostic>,
 ) -> Documents {
-    let (set, unreadable) = PolicySet::gather(std::slice::from_ref(source));
+    let (set, unreadable) = PolicySet::gather(sources);
     errors.extend(unreadable);
     set.warnings()
         .for_each(|warning| tracing::warn!(doubt = warning.to_string(), "a policy may not do what is meant"));
     let compiled = set.items.iter().filter_map(|item| {
         let hash = hash_of(item.json.to_string());
-        let compiled = known.get(&hash).map_or_else(|| Compiled::new(item), |&known| Ok(known.clone()));
+        let known = known.get(&hash).filter(|_| !item.kind().contains("AdmissionPolicy"));
+        let compiled = known.map_or_else(|| Compiled::new(item), |&known| Ok(known.clone()));
         Some((hash, compiled.map_err(|error| errors.push(error)).ok()?))
     });
     compiled.collect()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::engine::{Phase, Policies};
 use crate::policy::FailurePolicy;
+use crate::policy::cel::WEBHOOK_PREFIXES;
 use crate::text::duration;
 
 /// The most that the API server gives a webhook.
@@ -22,6 +23,8 @@ pub(super) enum Route {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Webhook {
     pub phase: Phase,
+    /// Of a CEL kind, or empty.
+    prefix: &'static str,
     /// Without one the route serves every policy.
     class: Option<FailurePolicy>,
     /// `NAME` or `NAMESPACE/NAME` of a policy with a webhook of its own.
@@ -30,10 +33,15 @@ pub(super) struct Webhook {
 
 impl Route {
     pub fn parse(path: &str) -> Option<Self> {
-        let mut segments = path.trim_matches('/').splitn(4, '/');
+        let path = path.trim_matches('/');
+        let prefixed =
+            WEBHOOK_PREFIXES.iter().find_map(|&it| Some((it, path.strip_prefix(it)?.strip_prefix('/')?)));
+        let (prefix, path) = prefixed.unwrap_or(("", path));
+        let mut segments = path.splitn(4, '/');
         let phase = match segments.next()? {
             "validate" => Phase::Validate,
             "mutate" => Phase::Mutate,
+            _ if !prefix.is_empty() => return None,
             "policyvalidate" | "exceptionvalidate" => {
                 return segments.next().is_none().then_some(Self::Definition);
             }
@@ -41,25 +49,25 @@ impl Route {
             _ => return None,
         };
         let class = match segments.next() {
-            None => None,
+            None if prefix.is_empty() => None,
             Some("fail") => Some(FailurePolicy::Fail),
             Some("ignore") => Some(FailurePolicy::Ignore),
-            Some(_) => return None,
+            _ => return None,
         };
         let policy = match (segments.next(), segments.next()) {
             (None, _) => None,
             (Some("finegrained"), Some(policy)) => Some(policy.into()),
             _ => return None,
         };
-        Some(Self::Resource(Webhook { phase, class, policy }))
+        Some(Self::Resource(Webhook { phase, prefix, class, policy }))
     }
 }
 
 impl Webhook {
     pub fn policies(&self) -> Policies<'_> {
         match (&self.policy, self.class) {
-            (Some(key), _) => Policies::Named(key),
-            (None, Some(class)) => Policies::Sharing(class),
+            (Some(key), _) => Policies::Named(self.prefix, key),
+            (None, Some(class)) => Policies::Sharing(self.prefix, class),
             (None, None) => Policies::All,
         }
     }
@@ -87,7 +95,7 @@ mod tests {
     #[test]
     fn paths() {
         let webhook = |phase, class, policy: Option<&str>| {
-            Some(Route::Resource(Webhook { phase, class, policy: policy.map(Box::from) }))
+            Some(Route::Resource(Webhook { phase, prefix: "", class, policy: policy.map(Box::from) }))
         };
         assert_eq!(Route::parse("/validate/"), webhook(Phase::Validate, None, None));
         assert_eq!(Route::parse("/mutate/ignore"), webhook(Phase::Mutate, Some(FailurePolicy::Ignore), None));
@@ -95,8 +103,18 @@ mod tests {
             Route::parse("/validate/fail/finegrained/shop/tags"),
             webhook(Phase::Validate, Some(FailurePolicy::Fail), Some("shop/tags"))
         );
-        for path in ["/", "/validated", "/validate/maybe", "/mutate/fail/finegrained", "/policyvalidate/fail"]
-        {
+        let prefixed =
+            Webhook { phase: Phase::Mutate, prefix: "mpol", class: Some(FailurePolicy::Fail), policy: None };
+        assert_eq!(Route::parse("/mpol/mutate/fail"), Some(Route::Resource(prefixed)));
+        for path in [
+            "/",
+            "/vpol/validate",
+            "/vpol/verifymutate",
+            "/validated",
+            "/validate/maybe",
+            "/mutate/fail/finegrained",
+            "/policyvalidate/fail",
+        ] {
             assert_eq!(Route::parse(path), None, "{path}");
         }
     }

@@ -138,11 +138,10 @@ pub struct Args {
 
 impl Args {
     pub fn check(&self) -> Result<()> {
-        let unsupported = [("--json", !self.json.is_empty()), ("--registry", self.registry)];
-        if let Some((flag, _)) = unsupported.iter().find(|(_, given)| *given) {
-            return Err(Error::new(format_args!("{flag} is not supported")));
+        if self.registry {
+            return Err(Error::new("--registry is not supported"));
         }
-        if !self.cluster && self.resource.is_empty() {
+        if !self.cluster && self.resource.is_empty() && self.json.is_empty() {
             return Err(Error::new("resource file(s) or cluster required: name some with --resource"));
         }
         let inputs = self.policies.iter().chain(&self.resource).chain(&self.exception);

@@ -42,8 +42,10 @@ impl LiveCluster {
         let lists = matched(runner, &discovery)?.into_iter().filter(in_scope).map(|served| async move {
             let (collection, mut found) =
                 (served.collection().within(namespace).paged(args.batch_size), Vec::new());
-            let listed =
-                list(&self.api, &collection, &mut |it| found.push(Resource { json: it.to_json() })).await;
+            let listed = list(&self.api, &collection, &mut |it| {
+                found.push(Resource { json: it.to_json(), payload: None })
+            })
+            .await;
             listed
                 .map(|_| found)
                 .map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))

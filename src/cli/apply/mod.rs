@@ -8,7 +8,7 @@ mod report;
 mod text;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -29,6 +29,9 @@ pub fn run(args: Args) -> Result<Exit> {
     warnings.iter().chain(&errors).for_each(terminal::diagnostic);
     if !errors.is_empty() && (resources.is_empty() || !args.continue_on_error) {
         return Ok(Exit::FAILURE);
+    }
+    for file in &args.json {
+        resources.push(Resource::read_payload(Path::new(""), file)?);
     }
     let mut runner = Runner::load(inputs(&args, &policies.paths, &resources)?)?;
     runner.warnings().iter().for_each(terminal::diagnostic);

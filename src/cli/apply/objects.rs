@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 
-use crate::cli::offline::{Evaluation, Stage, Verdict};
+use crate::cli::offline::{Evaluation, Response, Stage, Verdict};
 use crate::cli::terminal::printable;
 use crate::cli::{Error, Result};
 use crate::value::yaml;
@@ -15,7 +15,9 @@ use crate::value::yaml;
 /// Shows each object after the first mutating policy, and again after each later one that changed it.
 pub fn show(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
     for evaluation in evaluations {
-        let mutations = evaluation.steps().filter(|(response, _)| response.stage == Stage::Mutation);
+        // Kyverno shows what its own kinds did not match, but not what Kubernetes' did not.
+        let is_shown = |it: &Response| !it.rules.is_empty() || it.policy.kind() != "MutatingAdmissionPolicy";
+        let mutations = evaluation.steps().filter(|(it, _)| it.stage == Stage::Mutation && is_shown(it));
         for (position, (response, object)) in mutations.enumerate() {
             let any_passed = response.rules.iter().any(|rule| rule.verdict == Verdict::Pass);
             let remark = match response.patched {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Format;
 use crate::cli::Result;
 use crate::cli::offline::{Evaluation, Resource, Response, RuleResult, Summary, Verdict};
+use crate::policy;
 
 const SEVERITIES: [&str; 5] = ["critical", "high", "medium", "low", "info"];
 
@@ -115,7 +116,7 @@ fn entry<'a>(
     let process = if policy.background { "background scan" } else { "admission review" };
     let properties = rule.properties.iter().map(|(name, value)| (name.as_str(), value.as_str()));
     Entry {
-        source: "kyverno",
+        source: policy::report_source(policy.kind()),
         policy: policy.key(),
         rule: &rule.name,
         category: policy.annotation("policies.kyverno.io/category"),

@@ -1,15 +1,18 @@
 //! The Kubernetes objects that policies are applied to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value as Json;
 
 use crate::cli::progress;
 use crate::policy::{Diagnostic, Diagnostics, Invalid, Located, Source, files};
+use crate::value::yaml;
 
 pub struct Resource {
     pub json: Json,
+    /// For a JSON payload, which need be no Kubernetes object: its file, as the user named it.
+    pub payload: Option<String>,
 }
 
 impl Resource {
@@ -33,7 +36,14 @@ impl Resource {
         if metadata["namespace"].as_str().is_none_or(str::is_empty) {
             metadata["namespace"] = "default".into();
         }
-        Ok(Self { json })
+        Ok(Self { json, payload: None })
+    }
+
+    pub fn read_payload(folder: &Path, file: &Path) -> Result<Self, Diagnostic> {
+        let source = files::read_file(&folder.join(file))?;
+        let json = yaml::parse_one(&source.text)
+            .map_err(|error| Diagnostic::error(format_args!("{}: {error}", source.name)))?;
+        Ok(Self { json, payload: Some(file.display().to_string()) })
     }
 
     pub fn api_version(&self) -> &str {
@@ -66,12 +76,15 @@ impl Resource {
 
     /// What `apply` calls it.
     pub fn path(&self) -> String {
-        [self.namespace(), self.kind(), self.name()].join("/")
+        self.payload
+            .as_ref()
+            .map_or_else(|| [self.namespace(), self.kind(), self.name()].join("/"), |_| "JSON payload".into())
     }
 
     /// What `test` calls it.
     pub fn label(&self) -> String {
-        [self.api_version(), self.kind(), self.namespace(), self.name()].join("/")
+        let parts = [self.api_version(), self.kind(), self.namespace(), self.name()];
+        self.payload.clone().unwrap_or_else(|| parts.join("/"))
     }
 
     pub fn is_same_object(&self, other: &Self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::request::Envelope;
 use super::{Evaluation, PolicyInfo, Resource, Response, RuleResult, Stage, Values, Verdict};
 use crate::cli::progress;
-use crate::engine::{self, CompiledPolicy, Phase, Policies, Selection, Snapshot, Status};
+use crate::engine::{self, CompiledPolicy, Phase, Policies, Request, Selection, Snapshot, Status};
 use crate::expr::{Budget, Lookup, Runtime, Scratch};
 use crate::policy::classic::FailureAction;
 use crate::policy::{Diagnostic, StringMap};
@@ -85,8 +85,12 @@ impl Runner {
         object: Value<'a>,
     ) -> Result<(Vec<RuleResult>, Value<'a>), Box<RuleResult>> {
         let given = self.values.given(&step.policy.name, step.resource.name(), step.scratch.arena());
-        let request =
-            step.envelope.request(object, &given, step.policy.sees_whole_request).map_err(no_answer)?;
+        let request = match step.resource.payload {
+            Some(_) => Request::payload(object),
+            None => {
+                step.envelope.request(object, &given, step.policy.sees_whole_request).map_err(no_answer)?
+            }
+        };
         let runtime = Runtime::new(step.scratch, &self.lookup, Budget::full());
         let selection = Selection { policies: Policies::Only(step.compiled), ..step.phase.into() };
         let outcome = self.snapshot.evaluate(selection, &request, &runtime).map_err(no_answer)?;

@@ -25,7 +25,7 @@ pub struct Test {
     policies: Vec<PathBuf>,
     resources: Vec<PathBuf>,
     exceptions: Vec<PathBuf>,
-    json_payload: String,
+    pub json_payload: String,
     target_resources: Vec<PathBuf>,
     param_resources: Vec<PathBuf>,
     cluster_resources: Vec<PathBuf>,
@@ -116,9 +116,6 @@ impl Test {
 
     /// What to run. The test's paths are relative to its `folder`.
     pub fn inputs(&mut self, folder: &Path) -> Result<Inputs> {
-        if !self.json_payload.is_empty() {
-            return Err(Error::new("jsonPayload is not supported"));
-        }
         let all = |paths: &[PathBuf]| paths.iter().map(|path| folder.join(path)).collect::<Vec<_>>();
         let one = |path: &str| (!path.is_empty()).then(|| folder.join(path));
         let values = match (self.values.take(), one(&self.variables)) {

@@ -7,7 +7,7 @@ use super::judge::{Findings, Judge};
 use super::manifest::Test;
 use super::output::Row;
 use super::{Args, checks};
-use crate::cli::offline::{Inputs, Resources, Runner};
+use crate::cli::offline::{Inputs, Resource, Resources, Runner};
 use crate::cli::terminal::{self, printable};
 use crate::cli::{Error, Result};
 
@@ -57,6 +57,9 @@ impl Suite {
 
         let mut resources =
             Resources::read(&args.git.fetch(&test.resource_paths(folder))?.paths).complete()?;
+        if !test.json_payload.is_empty() {
+            resources.push(Resource::read_payload(folder, Path::new(&test.json_payload))?);
+        }
         if resources.is_empty() {
             return Err(Error::new(format_args!("{} names no resource", self.file.display())));
         }

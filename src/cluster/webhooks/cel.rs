@@ -10,13 +10,13 @@ use crate::sources::kubernetes::Discovery;
 impl Demand {
     /// Match conditions stay with usher, which has libraries and variables that the API server lacks.
     pub(super) fn of_cel(policy: &Policy, discovery: &Discovery) -> Self {
-        let (family, stage) = match policy.action {
-            Action::Validate(_) => ("vpol", Stage::Validate),
-            Action::Mutate(_) => ("mpol", Stage::Mutate),
+        let stage = match policy.action {
+            Action::Validate(_) => Stage::Validate,
+            Action::Mutate(_) => Stage::Mutate,
         };
         let constraints = policy.constraints();
         let mut targets = Vec::new();
-        for rule in constraints.resource_rules.iter().filter(|rule| !rule.operations.is_empty()) {
+        for rule in &constraints.resource_rules {
             for mut target in resolve(rule, discovery) {
                 if !policy.metadata.namespace.is_empty() || rule.scope == Some(ResourceScope::Namespaced) {
                     target.scope = Scope::Namespaced;
@@ -26,7 +26,7 @@ impl Demand {
         }
         let excluded_namespaces = excluded_by_name(&constraints.namespace_selector);
         Self {
-            family,
+            family: policy.webhook_prefix(),
             namespace: policy.metadata.namespace.clone(),
             name: policy.metadata.name.clone(),
             failure_policy: policy.frame.failure_policy(),

@@ -46,7 +46,7 @@ impl Embedded {
             )
             .within("expressions")?,
             annotations: AuditAnnotations::compile(environment, &written.audit_annotations)?,
-            params: Params::new(written.param_kind.as_ref(), written.param_ref.as_ref()),
+            params: Params::new(written.param_kind.as_ref(), written.param_ref.as_ref(), &[]),
             passed: format!("Validation rule '{rule_name}' passed.").into(),
             expressions,
         })

@@ -1,11 +1,14 @@
 //! `paramKind` and `paramRef`: the objects that a rule is run with as `params`.
 
+use serde_json::Value as Json;
+
 use crate::engine::Subject;
+use crate::engine::matching::Selector;
 use crate::expr::{Context as _, Eval, Fault, Query, Runtime};
 use crate::policy::classic::{ParamKind, ParamRef, ParameterNotFoundAction};
 use crate::policy::{LabelOperator, LabelRequirement, LabelSelector};
 use crate::text::plural;
-use crate::value::Value;
+use crate::value::{ArenaVec, Document, Value};
 
 pub(super) struct Params {
     kind: ParamKind,
@@ -16,11 +19,13 @@ pub(super) struct Params {
     namespace: String,
     selector: String,
     required: bool,
+    /// Those that the reference selects among the objects that came with the policy, if any came.
+    at_hand: Option<Vec<Document>>,
 }
 
 impl Params {
     /// Without both parts, `params` is null.
-    pub fn new(kind: Option<&ParamKind>, reference: Option<&ParamRef>) -> Option<Self> {
+    pub fn new(kind: Option<&ParamKind>, reference: Option<&ParamRef>, given: &[Json]) -> Option<Self> {
         let (kind, reference) = kind.zip(reference)?;
         let root = if kind.api_version.contains('/') { "apis" } else { "api" };
         Some(Self {
@@ -31,6 +36,7 @@ impl Params {
             namespace: reference.namespace.clone(),
             selector: reference.selector.as_ref().map(selector_text).unwrap_or_default(),
             required: reference.parameter_not_found_action != Some(ParameterNotFoundAction::Allow),
+            at_hand: (!given.is_empty()).then(|| selected(reference, given)),
         })
     }
 
@@ -42,20 +48,33 @@ impl Params {
         rt: &Runtime<'a>,
     ) -> Eval<'a, &'a [Value<'a>]> {
         params.map_or(Ok(&[Value::Null]), |params| {
-            params.fetch(subject, rt).context(rt, "error in parameterized resource")
+            params.find(subject, rt).context(rt, "error in parameterized resource")
         })
+    }
+
+    fn find<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a [Value<'a>]> {
+        let found = match &self.at_hand {
+            Some(objects) => {
+                let own = Some(self.namespace.as_str()).filter(|namespace| !namespace.is_empty());
+                let homes = ["", own.unwrap_or(subject.request.object_namespace())];
+                let is_near = |it: &Value<'_>| homes.contains(&it.at(&["metadata", "namespace"]).text());
+                let near = objects.iter().map(Document::value).filter(is_near);
+                ArenaVec::from_iter_in(near, rt.arena()).into_bump_slice()
+            }
+            None => self.fetch(subject, rt)?,
+        };
+        if found.is_empty() && self.required { Err(Fault::Error("no params found")) } else { Ok(found) }
     }
 
     fn fetch<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a [Value<'a>]> {
         let (resource, namespace) = self.place(subject, rt)?;
         let Self { kind, name, selector, .. } = self;
         let query = Query::Resource { api_version: &kind.api_version, resource, namespace, name, selector };
-        let found: &[Value<'a>] = match rt.fetch_if_exists(&query)? {
+        Ok(match rt.fetch_if_exists(&query)? {
             Some(list) if name.is_empty() => list.field("items").items(),
             Some(object) => rt.arena().alloc([object]),
             None => &[],
-        };
-        if found.is_empty() && self.required { Err(Fault::Error("no params found")) } else { Ok(found) }
+        })
     }
 
     /// The resource and the namespace to look in.
@@ -87,6 +106,16 @@ impl Params {
         };
         Ok((served.field("name").text(), namespace))
     }
+}
+
+fn selected(reference: &ParamRef, objects: &[Json]) -> Vec<Document> {
+    let selector = reference.selector.as_ref().map(Selector::new);
+    let is_selected = |object: &Document| {
+        let metadata = object.value().field("metadata");
+        let is_named = metadata.field("name").text() == reference.name;
+        selector.as_ref().map_or(is_named, |selector| selector.matches(metadata.field("labels")))
+    };
+    objects.iter().map(Document::from_json).filter(is_selected).collect()
 }
 
 /// In the form that the Kubernetes API takes.

@@ -60,6 +60,7 @@ pub fn compile(policy: &Policy, loaded: &Loaded) -> Result<CompiledPolicy, Inval
         background: policy.frame.background(),
         emit_warning: false,
         own_webhook: false,
+        webhook_prefix: policy.webhook_prefix(),
         stops_at_first: false,
         reads_roles: false,
     })
@@ -76,7 +77,9 @@ fn rule(policy: &Policy, binding: Option<&Binding>, logic: Arc<Logic>) -> Rule {
         }
     };
     let denies = actions.is_empty() || actions.contains(&ValidationAction::Deny);
-    let param_kind = policy.native.as_ref().and_then(|native| native.param_kind.as_ref());
+    let params = policy.native.as_ref().zip(binding).and_then(|(native, binding)| {
+        Params::new(native.param_kind.as_ref(), binding.param_ref.as_ref(), &native.params)
+    });
     Rule {
         name: if policy.native.is_some() { policy.metadata.name.clone() } else { String::new() },
         phase,
@@ -93,7 +96,7 @@ fn rule(policy: &Policy, binding: Option<&Binding>, logic: Arc<Logic>) -> Rule {
         extractors: Extractors::default(),
         body: Body::Cel(CelRule {
             logic,
-            params: Params::new(param_kind, binding.and_then(|it| it.param_ref.as_ref())),
+            params,
             covers_controllers: !policy.controllers().is_empty(),
             warns: actions.contains(&ValidationAction::Warn),
             reinvokes,

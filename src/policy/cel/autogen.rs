@@ -99,6 +99,7 @@ impl Policy {
 fn is_about_all_pods(constraints: &MatchConstraints) -> bool {
     let [rule] = constraints.resource_rules.as_slice() else { return false };
     constraints.object_selector == LabelSelector::default()
+        && constraints.namespace_selector == LabelSelector::default()
         && constraints.exclude_resource_rules.is_empty()
         && rule.resource_names.is_empty()
         && rule.api_groups == [""]

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{MatchConstraints, ValidationAction};
+use super::{MatchConstraints, Policy, ValidationAction};
 use crate::policy::classic::{ParamKind, ParamRef};
 use crate::policy::definition::decode_spec;
-use crate::policy::{Definition, Diagnostic, Invalid, Loaded, Metadata};
+use crate::policy::{Definition, Diagnostic, Invalid, Loaded, Metadata, PolicySet};
 
 /// What a ValidatingAdmissionPolicy or MutatingAdmissionPolicy has beyond Kyverno's kinds.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Native {
     /// Those in the same set of files. Without any, the policy applies as if bound to everything.
     #[serde(skip)]
     pub bindings: Vec<Binding>,
+    /// The objects of `param_kind` in those files. Without any, parameters are looked up.
+    #[serde(skip)]
+    pub params: Vec<Json>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -45,8 +48,21 @@ impl Binding {
     }
 }
 
-/// Moves each binding among `items` into its policy. One that has none is an error.
-pub fn attach_bindings(items: &mut Vec<Loaded>, errors: &mut Vec<Diagnostic>) {
+/// Gives each of Kubernetes' policies in `set` its bindings and parameters.
+pub fn bind(set: &mut PolicySet, errors: &mut Vec<Diagnostic>) {
+    attach_bindings(&mut set.items, errors);
+    for item in &mut set.items {
+        if let Definition::Cel(Policy { native: Some(native), .. }) = &mut item.definition
+            && let Some(ParamKind { api_version, kind }) = &native.param_kind
+        {
+            let of_kind = set.others.iter().filter(|it| it.api_version() == api_version && it.kind() == kind);
+            native.params = of_kind.map(|param| param.json.clone()).collect();
+        }
+    }
+}
+
+/// Moves each binding into its policy. One that has none is an error.
+fn attach_bindings(items: &mut Vec<Loaded>, errors: &mut Vec<Diagnostic>) {
     let is_binding = |item: &mut Loaded| matches!(item.definition, Definition::Binding(_));
     for item in items.extract_if(.., is_binding).collect::<Vec<_>>() {
         let Definition::Binding(binding) = &item.definition else { continue };

@@ -66,16 +66,17 @@ impl MatchConstraints {
 }
 
 impl ResourceRule {
-    /// With `*` spelt out.
+    /// With `*` spelt out. As in Kyverno, naming none is naming all.
     pub fn operations(&self) -> Vec<Operation> {
         let is_listed = |operation| {
-            self.operations.iter().any(|listed| match listed {
-                RuleOperation::Create => operation == Operation::Create,
-                RuleOperation::Update => operation == Operation::Update,
-                RuleOperation::Delete => operation == Operation::Delete,
-                RuleOperation::Connect => operation == Operation::Connect,
-                RuleOperation::All => true,
-            })
+            self.operations.is_empty()
+                || self.operations.iter().any(|listed| match listed {
+                    RuleOperation::Create => operation == Operation::Create,
+                    RuleOperation::Update => operation == Operation::Update,
+                    RuleOperation::Delete => operation == Operation::Delete,
+                    RuleOperation::Connect => operation == Operation::Connect,
+                    RuleOperation::All => true,
+                })
         };
         Operation::ALL.into_iter().filter(|&operation| is_listed(operation)).collect()
     }
@@ -85,7 +86,6 @@ impl ResourceRule {
             ("apiGroups", self.api_groups.len()),
             ("apiVersions", self.api_versions.len()),
             ("resources", self.resources.len()),
-            ("operations", self.operations.len()),
         ];
         if let Some((field, _)) = lists.into_iter().find(|(_, length)| *length == 0) {
             return Some(Invalid::new(format_args!("a rule without `{field}` matches nothing")));

@@ -9,7 +9,7 @@ pub(super) mod mutating;
 pub(super) mod validating;
 
 pub use autogen::{Controller, template_path};
-pub(super) use binding::attach_bindings;
+pub(super) use binding::bind;
 pub use binding::{Binding, Native};
 pub use constraints::{MatchConstraints, MatchPolicy, ResourceRule, ResourceScope, RuleOperation};
 pub use exception::{ExceptionSpec, PolicyException, PolicyRef, ReportResult};
@@ -34,4 +34,16 @@ pub struct Policy {
 pub enum Action {
     Validate(Validating),
     Mutate(Mutating),
+}
+
+/// Each CEL kind has webhooks of its own, whose names and paths start with one of these.
+pub const WEBHOOK_PREFIXES: [&str; 4] = ["vpol", "mpol", "gpol", "ivpol"];
+
+impl Policy {
+    pub fn webhook_prefix(&self) -> &'static str {
+        match self.action {
+            Action::Validate(_) => "vpol",
+            Action::Mutate(_) => "mpol",
+        }
+    }
 }

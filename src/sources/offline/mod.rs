@@ -77,6 +77,9 @@ impl Offline {
 impl Lookup for Offline {
     fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Result<Arc<Document>, LookupError> {
         match (&self.cluster, query) {
+            (None, Query::Namespace { name }) => {
+                Ok(self.given(query).unwrap_or_else(|_| bare_namespace(name)))
+            }
             (None, _) => self.given(query),
             (Some(cluster), Query::Resource { name: "", .. }) => cluster.fetch(query, deadline),
             (Some(cluster), _) => self.given(query).or_else(|_| cluster.fetch(query, deadline)),
@@ -105,6 +108,12 @@ impl Offline {
             _ => Err(offline()),
         }
     }
+}
+
+/// A resource in a file implies that its namespace exists.
+fn bare_namespace(name: &str) -> Arc<Document> {
+    let namespace = serde_json::json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    Arc::new(Document::from_json(&namespace))
 }
 
 /// The plural name of a kind's resource. Without a cluster to ask, English grammar has to do.

@@ -8,7 +8,8 @@ use super::Body::Impure;
 use super::named_formats::is_name;
 use super::{Answer, Arguments, Function, Opaque};
 use crate::expr::cel::Val;
-use crate::expr::{Eval, Query};
+use crate::expr::{Eval, Fault, Query};
+use crate::text::plural;
 use crate::value::Value;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -94,6 +95,10 @@ fn to_gvr<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
     let query = Query::Api { method: "GET", path: api_path(call, api_version, &[])?, body: Value::Null };
     // The list of an API's resources belongs to no namespace, and a namespaced policy may read it.
     let discovered = call.runtime.unconfined(|| call.runtime.fetch(&query));
+    if let Err(Fault::Offline(_)) = discovered {
+        return call
+            .wrap(Opaque::Gvr { api_version, resource: call.runtime.arena().alloc_str(&plural(kind)) });
+    }
     let of_kind = discovered?
         .field("resources")
         .items()
