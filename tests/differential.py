@@ -32,7 +32,6 @@ NOT_SELF_CONTAINED = re.compile(
 )
 POOL_SHARES = {"Pod": 80, "Deployment": 20, "CronJob": 10, "Service": 10, "Ingress": 10}
 POOL_SHARE_OF_OTHER_KINDS = 4
-VALIDATIONS_PER_RUN = 40
 
 
 def objects(corpus: Path) -> Iterator[tuple[Path, Json]]:
@@ -50,7 +49,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
 
 
-def choose_policies(found: list[tuple[Path, Json]]) -> list[Json]:
+def choose_policies(found: list[tuple[Path, Json]]) -> dict[str, Json]:
     """One of each distinct policy, named after its content."""
     policies: dict[str, Json] = {}
     for _, policy in found:
@@ -60,7 +59,7 @@ def choose_policies(found: list[tuple[Path, Json]]) -> list[Json]:
             name = re.sub(r"[^a-z0-9]+", "-", str(policy["metadata"].get("name")))[:40].strip("-")
             policy["metadata"]["name"] = f"{name}-{digest(spec)}"
             policies.setdefault(digest(spec), policy)
-    return list(policies.values())
+    return {policy["metadata"]["name"]: policy for policy in policies.values()}
 
 
 def choose_pool(found: list[tuple[Path, Json]], policies: list[Json]) -> list[Json]:
@@ -80,12 +79,15 @@ def choose_pool(found: list[tuple[Path, Json]], policies: list[Json]) -> list[Js
     ]
 
 
-def batches(policies: list[Json]) -> list[list[Json]]:
+def batches(policies: dict[str, Json]) -> list[list[str]]:
     """A mutation changes what the next policy sees, so each runs alone."""
-    mutations = [policy for policy in policies if any(rule.get("mutate") for rule in policy["spec"]["rules"])]
-    rest = [policy for policy in policies if policy not in mutations]
-    starts = range(0, len(rest), VALIDATIONS_PER_RUN)
-    return [rest[start : start + VALIDATIONS_PER_RUN] for start in starts] + [[policy] for policy in mutations]
+    mutations = [name for name, policy in policies.items() if any(rule.get("mutate") for rule in policy["spec"]["rules"])]
+    # Batches go by the digest in the name, so that one policy more or less leaves the other answers valid.
+    validations: dict[str, list[str]] = defaultdict(list)
+    for name in policies:
+        if name not in mutations:
+            validations[name[-1]].append(name)
+    return [*validations.values(), *([name] for name in mutations)]
 
 
 class Comparison:
@@ -93,34 +95,51 @@ class Comparison:
         self.conformance = runpy.run_path(str(shared / "tools/conformance"))
         self.work = work
         self.usher = str(usher.resolve())
+        self.crashing: set[str] = set()
         work.mkdir(parents=True, exist_ok=True)
 
     def save(self, name: str, documents: list[Json]) -> str:
         (self.work / f"{name}.yaml").write_text(yaml.dump_all(documents, Dumper=yaml.CSafeDumper, sort_keys=False))
         return f"{name}.yaml"
 
-    def ask_kyverno(self, question: str, arguments: list[str]) -> Any:
-        cached = self.work / f"{digest(arguments)}.json"
-        if not cached.exists():
-            cached.write_text(json.dumps(self.conformance[question]("kyverno", arguments, self.work)))
-        return json.loads(cached.read_text())
+    def apply(self, program: str, names: list[str], flags: list[str]) -> Json:
+        arguments = [f"{name}.yaml" for name in names] + flags
+        answer: Json = self.conformance["observe_apply"](program, arguments, self.work)
+        return answer
 
-    def refusals(self, policies: list[Json], resource: Json) -> tuple[set[str], set[str]]:
-        """The names of the policies that Kyverno refuses, and of those that usher does."""
-        files = {p["metadata"]["name"]: self.save(p["metadata"]["name"], [p]) for p in policies}
-        probe = ["--resource", self.save("probe", [resource])]
-        _, out, err = self.ask_kyverno("run", ["apply", *files.values(), *probe, "-v", "3"])
-        by_kyverno = set(re.findall(r"^\d+\. (\S+)$", out, re.MULTILINE) + re.findall(r'"([\w-]+)\\" is invalid', err))
-        _, _, err = self.conformance["run"](self.usher, ["apply", *files.values(), *probe], self.work)
-        by_usher = set(re.findall(r"^error.*\n *--> (\S+)\.yaml", err, re.MULTILINE))
+    def ask_kyverno(self, names: list[str], flags: list[str]) -> Iterator[tuple[list[str], Json]]:
+        """Answers for parts of `names`: a run that crashes is halved until the policy at fault is alone."""
+        cached = self.work / f"{digest([f'{name}.yaml' for name in names] + flags)}.json"
+        if not cached.exists():
+            cached.write_text(json.dumps(self.apply("kyverno", names, flags)))
+        answer = json.loads(cached.read_text())
+        if "goroutine 1" not in answer["stderr"]:
+            yield names, answer
+        elif len(names) == 1:
+            self.crashing.update(names)
+        else:
+            yield from self.ask_kyverno(names[: len(names) // 2], flags)
+            yield from self.ask_kyverno(names[len(names) // 2 :], flags)
+
+    def refusals(self, names: list[str]) -> tuple[set[str], set[str]]:
+        """The policies that Kyverno refuses, and those that usher does."""
+        probe = ["--resource", self.save("probe", [{"apiVersion": "v1", "kind": "Probe", "metadata": {"name": "a"}}])]
+        by_usher = set(re.findall(r"^error.*\n *--> (\S+)\.yaml", self.apply(self.usher, names, probe)["stderr"], re.MULTILINE))
+        # Kyverno only says that some policy of a run is invalid, so those in doubt run alone.
+        doubted = [[name] for name in sorted(by_usher)] + [[name for name in names if name not in by_usher]]
+        by_kyverno: set[str] = set()
+        while doubted:
+            for part, answer in self.ask_kyverno(doubted.pop(), [*probe, "-v", "3"]):
+                if re.search("policy validation error|is invalid", answer["stderr"]):
+                    by_kyverno.update(part if len(part) == 1 else [])
+                    doubted += [part[: len(part) // 2], part[len(part) // 2 :]] if len(part) > 1 else []
         return by_kyverno, by_usher
 
-    def compare(self, batch: list[Json], pool: str) -> tuple[int, list[str]]:
-        """How many results Kyverno gave, and what differs."""
-        arguments = [f"{policy['metadata']['name']}.yaml" for policy in batch] + ["--resource", pool]
-        want = self.ask_kyverno("observe_apply", arguments)
-        got = self.conformance["observe_apply"](self.usher, arguments, self.work)
-        return len(want["result"]), self.conformance["differences"](want, got)
+    def compare(self, names: list[str], pool: str) -> Iterator[tuple[int, list[str]]]:
+        """For each run, how many results Kyverno gave and what differs."""
+        for part, want in self.ask_kyverno(names, ["--resource", pool]):
+            lines = self.conformance["differences"](want, self.apply(self.usher, part, ["--resource", pool]))
+            yield len(want["result"]), [f"{part[0] if len(part) == 1 else 'batch'}: {json.dumps(line)[1:-1]}" for line in lines]
 
 
 def main() -> int:
@@ -128,26 +147,28 @@ def main() -> int:
     parser.add_argument("usher", type=Path)
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
     parser.add_argument("--work", type=Path, default=Path("target/differential"))
-    parser.add_argument("--only", default="", help="run only the batches with a policy whose name holds this")
     options = parser.parse_args()
 
     found = list(objects(options.shared / "corpus"))
     policies = choose_policies(found)
-    pool = choose_pool(found, policies)
+    pool = choose_pool(found, list(policies.values()))
     comparison = Comparison(options.shared, options.work, options.usher)
+    for name, policy in policies.items():
+        comparison.save(name, [policy])
     pool_file = comparison.save(f"pool-{digest(pool)}", pool)
-    by_kyverno, by_usher = comparison.refusals(policies, pool[0])
-    for name in sorted(by_kyverno ^ by_usher):
-        print(f"{name}: refused only by {'usher' if name in by_usher else 'kyverno'}")
 
-    results, differences = 0, len(by_kyverno ^ by_usher)
-    for batch in batches([policy for policy in policies if policy["metadata"]["name"] not in by_kyverno]):
-        if any(options.only in policy["metadata"]["name"] for policy in batch):
-            count, lines = comparison.compare(batch, pool_file)
+    by_kyverno, by_usher = comparison.refusals(list(policies))
+    disputed = sorted((by_kyverno ^ by_usher) - comparison.crashing)
+    for name in disputed:
+        print(f"{name}: refused only by {'usher' if name in by_usher else 'kyverno'}")
+    left_out = by_kyverno | by_usher | comparison.crashing
+    results, differences = 0, len(disputed)
+    for batch in batches({name: policy for name, policy in policies.items() if name not in left_out}):
+        for count, lines in comparison.compare(batch, pool_file):
             results, differences = results + count, differences + len(lines)
-            label = batch[0]["metadata"]["name"] if len(batch) == 1 else "batch"
-            print("".join(f"{label}: {json.dumps(line)[1:-1]}\n" for line in lines), end="", flush=True)
-    print(f"{len(policies)} policies ({len(by_kyverno)} refused), {len(pool)} resources: {results} results, {differences} differences")
+            print("".join(f"{line}\n" for line in lines), end="", flush=True)
+    print(f"Kyverno refuses {len(by_kyverno)} policies and crashes on: {', '.join(sorted(comparison.crashing))}")
+    print(f"{len(policies)} policies, {len(pool)} resources, {results} results, {differences} differences")
     return 1 if differences else 0
 
 

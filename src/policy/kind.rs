@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Deserializer};
 
+use super::Invalid;
+
 /// One entry of `kinds`. Every part may hold wildcards; a group or version left out is `*`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct KindSelector {
@@ -34,6 +36,24 @@ impl KindSelector {
         .map(str::to_owned);
         Self { text: text.to_owned(), group, version, kind, subresource }
     }
+}
+
+const COMMON_KINDS: [&str; 16] = [
+    "ClusterRole", "ClusterRoleBinding", "ConfigMap", "CronJob", "DaemonSet", "Deployment", "Ingress", "Job",
+    "Namespace", "PersistentVolumeClaim", "Pod", "RoleBinding", "Secret", "Service", "ServiceAccount", "StatefulSet",
+];
+
+/// Why `kind` is probably a slip, such as `pod` or `Pods`. Nothing fails on one: it just never matches.
+pub fn doubt_kind(kind: &str) -> Option<Invalid> {
+    let stem = kind.trim_end_matches(['s', '.', ' ']);
+    let help = match COMMON_KINDS.iter().find(|it| it.trim_end_matches('s').eq_ignore_ascii_case(stem)) {
+        Some(common) if *common != kind => format!("did you mean `{common}`?"),
+        None if kind.starts_with(char::is_lowercase) || !kind.is_ascii() => {
+            "a kind is written in ASCII and starts with a capital letter".to_owned()
+        }
+        _ => return None,
+    };
+    Some(Invalid::new(format_args!("the kind `{kind}` probably matches nothing")).with_help(help))
 }
 
 fn is_lowercase(text: &str) -> bool {

@@ -25,6 +25,6 @@ pub use decode::decode;
 pub use definition::{Definition, report_source};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use invalid::{FieldPath, Invalid, Locate, nearest};
-pub use kind::KindSelector;
+pub use kind::{KindSelector, doubt_kind};
 pub use load::{Loaded, PolicySet, load};
 pub use source::{Located, Origin, Source};

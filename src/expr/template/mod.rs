@@ -5,11 +5,13 @@ mod scan;
 mod text;
 
 use bumpalo::Bump;
+pub use reference::dangling_reference;
 pub use scan::replace_variables;
 pub use text::{Escaper, Text};
 
 use super::jmespath::Variables;
 use super::{Eval, Runtime};
+pub use crate::value::yaml::Step;
 use crate::value::{ArenaVec, Document, Object, Value};
 
 /// The variables that a template reads.
@@ -25,12 +27,6 @@ pub struct TemplateError {
     pub path: Vec<Step>,
     expression: String,
     reason: String,
-}
-
-#[derive(Clone, Debug)]
-pub enum Step {
-    Key(String),
-    Index(usize),
 }
 
 #[derive(Debug)]

@@ -29,6 +29,26 @@ pub(super) fn resolve<'t>(text: &'t str, place: &Place<'_>) -> Result<String, &'
     Ok(resolved + rest)
 }
 
+/// The first reference in `root` that leads nowhere, and the path of the string that holds it.
+pub fn dangling_reference(root: Value<'_>) -> Option<(&str, Vec<Step>)> {
+    let mut pending = vec![(root, Vec::new())];
+    while let Some((value, path)) = pending.pop() {
+        let below = |step| [path.as_slice(), &[step]].concat();
+        match value {
+            Value::Array(items) => pending.extend(items.iter().enumerate().map(|(at, &item)| (item, below(Step::Index(at))))),
+            Value::Object(object) => pending.extend(object.iter().map(|(key, member)| (member, below(Step::Key(key.to_owned()))))),
+            Value::String(text) => {
+                let place = Place { root, path };
+                if let Err(reference) = resolve(text, &place) {
+                    return Some((reference, place.path));
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
 fn follow(reference: &str, place: &Place<'_>) -> Option<String> {
     let operator = OPERATORS.into_iter().find(|operator| reference.starts_with(operator)).unwrap_or_default();
     let path = reference.strip_prefix(operator)?;

@@ -108,24 +108,23 @@ impl<'de> Deserialize<'de> for ConditionOperator {
             "DurationLessThan",
         ];
         let name = String::deserialize(deserializer)?;
-        // Kyverno's engine ignores the case of an operator.
-        Ok(match name.to_ascii_lowercase().as_str() {
-            "equals" | "equal" => Self::Equals,
-            "notequals" | "notequal" => Self::NotEquals,
-            "in" => Self::In,
-            "anyin" => Self::AnyIn,
-            "allin" => Self::AllIn,
-            "notin" => Self::NotIn,
-            "anynotin" => Self::AnyNotIn,
-            "allnotin" => Self::AllNotIn,
-            "greaterthanorequals" => Self::GreaterThanOrEquals,
-            "greaterthan" => Self::GreaterThan,
-            "lessthanorequals" => Self::LessThanOrEquals,
-            "lessthan" => Self::LessThan,
-            "durationgreaterthanorequals" => Self::DurationGreaterThanOrEquals,
-            "durationgreaterthan" => Self::DurationGreaterThan,
-            "durationlessthanorequals" => Self::DurationLessThanOrEquals,
-            "durationlessthan" => Self::DurationLessThan,
+        Ok(match name.as_str() {
+            "Equals" | "Equal" => Self::Equals,
+            "NotEquals" | "NotEqual" => Self::NotEquals,
+            "In" => Self::In,
+            "AnyIn" => Self::AnyIn,
+            "AllIn" => Self::AllIn,
+            "NotIn" => Self::NotIn,
+            "AnyNotIn" => Self::AnyNotIn,
+            "AllNotIn" => Self::AllNotIn,
+            "GreaterThanOrEquals" => Self::GreaterThanOrEquals,
+            "GreaterThan" => Self::GreaterThan,
+            "LessThanOrEquals" => Self::LessThanOrEquals,
+            "LessThan" => Self::LessThan,
+            "DurationGreaterThanOrEquals" => Self::DurationGreaterThanOrEquals,
+            "DurationGreaterThan" => Self::DurationGreaterThan,
+            "DurationLessThanOrEquals" => Self::DurationLessThanOrEquals,
+            "DurationLessThan" => Self::DurationLessThan,
             _ => {
                 let invalid = Invalid::new(format_args!("entered value of `operator` is invalid: {name:?}"));
                 return Err(de::Error::custom(invalid.suggesting(&name, SUGGESTED)));

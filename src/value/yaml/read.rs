@@ -228,7 +228,8 @@ const QUOTE_VARIABLES: &str = "put a value that starts with `{{` in quotes";
 fn syntax_error(scan: &ScanError, text: &str) -> Error {
     let span = Span::empty(*scan.marker());
     let (before, after) = text.split_at_checked(bytes(span).start).unwrap_or((text, ""));
-    let before = before.rsplit('\n').next().unwrap_or_default();
+    let mut lines = before.rsplit('\n');
+    let [before, line_above] = [(); 2].map(|()| lines.next().unwrap_or_default());
     let after = after.lines().next().unwrap_or_default();
     let on_line = |needle| before.contains(needle) || after.contains(needle);
     let help = match scan.kind() {
@@ -237,6 +238,7 @@ fn syntax_error(scan: &ScanError, text: &str) -> Error {
         {
             Some("this looks like an unresolved merge conflict")
         }
+        _ if after.starts_with("```") => Some("remove the Markdown fence around the document"),
         ErrorKind::UnknownAnchor | ErrorKind::MissingAnchorOrAliasName => {
             Some("put a value that starts with `*` or `&` in quotes")
         }
@@ -245,7 +247,9 @@ fn syntax_error(scan: &ScanError, text: &str) -> Error {
         | ErrorKind::TabInIndentation
         | ErrorKind::TabInPlainScalar => Some("indent with spaces, not tabs"),
         _ if on_line(": {{") || on_line("- {{") => Some(QUOTE_VARIABLES),
-        _ if on_line("\u{a0}") => Some("this line holds a no-break space, which does not indent"),
+        _ if on_line("\u{a0}") || line_above.contains('\u{a0}') => {
+Some("this line or the one above holds a no-break space, which YAML does not take for a space")
+}
         ErrorKind::MappingValueNotAllowed => {
             Some("check the indentation, and put text that holds `: ` in quotes")
         }

@@ -71,6 +71,8 @@ fn names_the_cause_of_common_slips() {
     assert!(refusal("a: 1\nb: {{ request.name }}").starts_with("line 2"));
     assert!(refusal("a: {{ request.name }}-x").contains("`{{` in quotes"));
     assert!(refusal("image: *:latest").contains("`*` or `&` in quotes"));
+    assert!(refusal("```yaml\na: 1\n```").contains("Markdown"));
+    assert!(refusal("a:\u{a0}1\nb: 2").contains("no-break space"));
     assert!(refusal("a:\n\tb: 1").contains("tabs"));
 }
 

@@ -2,7 +2,7 @@
 
 use super::{BACKGROUND_HELP, Checked, each, optional, refuse, refuse_here};
 use crate::policy::classic::{MatchResources, Policy, ResourceDescription, ResourceFilter, Rule, Subject};
-use crate::policy::{Invalid, LabelOperator, LabelSelector, Locate};
+use crate::policy::{Invalid, LabelOperator, LabelSelector, Locate, doubt_kind};
 use crate::text::wildcard;
 
 pub(super) fn rule(rule: &Rule, policy: &Policy) -> Checked {
@@ -148,43 +148,7 @@ fn cancels(matched: &MatchResources, exclude: &MatchResources) -> bool {
     matched == exclude && kinds.iter().all(|kind| excluded_kinds.contains(kind))
 }
 
-/// The entries of `kinds` that are spelt like a resource's name in a URL, and so match nothing.
-pub(super) fn doubtful_kinds(block: &MatchResources) -> impl Iterator<Item = Invalid> {
-    let check = |description: &ResourceDescription| {
-        each("kinds", &description.kinds, |selector| {
-            let kind = selector.kind.as_str();
-            let singular = kind.strip_suffix('s').unwrap_or(kind);
-            let common = COMMON_KINDS
-                .iter()
-                .find(|it| it.eq_ignore_ascii_case(kind) || it.eq_ignore_ascii_case(singular));
-            let help = match common {
-                Some(common) if *common != kind => format!("did you mean `{common}`?"),
-                None if kind.starts_with(char::is_lowercase) => {
-                    "a kind starts with a capital letter".to_owned()
-                }
-                _ => return Ok(()),
-            };
-            Err(Invalid::new(format_args!("the kind `{kind}` probably matches nothing")).with_help(help))
-        })
-    };
-    descriptions(block, check).err().into_iter()
+/// The first entry of `kinds` that probably matches nothing.
+pub(super) fn doubtful_kind(block: &MatchResources) -> Option<Invalid> {
+    descriptions(block, |it| each("kinds", &it.kinds, |selector| doubt_kind(&selector.kind).map_or(Ok(()), Err))).err()
 }
-
-const COMMON_KINDS: [&str; 16] = [
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "ConfigMap",
-    "CronJob",
-    "DaemonSet",
-    "Deployment",
-    "Ingress",
-    "Job",
-    "Namespace",
-    "PersistentVolumeClaim",
-    "Pod",
-    "RoleBinding",
-    "Secret",
-    "Service",
-    "ServiceAccount",
-    "StatefulSet",
-];

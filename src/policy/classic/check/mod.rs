@@ -36,7 +36,7 @@ pub(super) fn policy(policy: &Policy, written: &[Json], warnings: &mut Vec<Inval
         let locate = |invalid: Invalid| invalid.at_index(index).within("rules").within("spec");
         rule::check(rule, policy).and_then(|()| variables::check(rule, written, policy)).map_err(locate)?;
         for (field, block) in rule.match_blocks() {
-            warnings.extend(matching::doubtful_kinds(block).map(|doubt| locate(doubt.within(field))));
+            warnings.extend(matching::doubtful_kind(block).map(|doubt| locate(doubt.within(field))));
         }
     }
     Ok(())

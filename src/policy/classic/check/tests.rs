@@ -42,6 +42,8 @@ background: false | validate: {pattern: {spec: {}}}, match: {resources: {kinds: 
 | mutate: {patchStrategicMerge: {metadata: {labels: {a: yes}}}} | .mutate.patchStrategicMerge.metadata.labels.a | only string values
 | mutate: {patchesJson6902: '[{op: remove, path: a}]'} | .mutate.patchesJson6902[0].path | forward slash
 | mutate: {patchesJson6902: '[{op: remove, path: "/{{request.name}}"}]'} | .mutate.patchesJson6902[0].path | variables
+| mutate: {patchStrategicMerge: {args: ['$(HOME)']}} | .mutate.patchStrategicMerge.args[0] | keep it as text
+| DENY, preconditions: [{key: a, operator: equals, value: a}] | .preconditions[0].operator | `Equals`
 | mutate: {patchesJson6902: '[{op: ad, path: /a}]'} | .mutate.patchesJson6902[0].op | `add`
 | mutate: {targets: [{kind: Secret, name: '{{target.a}}'}]} | .mutate.targets[0].name | invalid variables
 mutateExistingOnPolicyUpdate: true | mutate: {patchStrategicMerge: {a: b}} | .mutate.targets | has to be specified

@@ -4,9 +4,10 @@ use serde_json::Value as Json;
 
 use super::{BACKGROUND_HELP, Checked, refuse_here, walk};
 use crate::expr::jmespath::Expression;
-use crate::expr::template::replace_variables;
+use crate::expr::template::{dangling_reference, replace_variables};
 use crate::policy::classic::{ContextEntry, Policy, Rule};
-use crate::policy::{Invalid, Locate, nearest};
+use crate::policy::{FieldPath, Invalid, Locate, nearest};
+use crate::value::Document;
 
 /// An expression passes if it has one of these anywhere in it. That is loose, but it is Kyverno's test.
 const BUILT_IN: [&str; 7] =
@@ -24,6 +25,7 @@ pub(super) fn has_variables(text: &str) -> bool {
 }
 
 pub(super) fn check(rule: &Rule, written: &Json, policy: &Policy) -> Checked {
+    references(written)?;
     let has_targets = |rule: &Rule| rule.mutate.as_ref().is_some_and(|it| !it.targets.is_empty());
     let scope = Scope {
         names: defined_names(rule),
@@ -46,6 +48,18 @@ pub(super) fn check(rule: &Rule, written: &Json, policy: &Policy) -> Checked {
             _ => scope.check(value),
         }
         .within(field)
+    })
+}
+
+/// Most often this is Kubernetes' own `$(NAME)` in a container's arguments.
+fn references(written: &Json) -> Checked {
+    if each_text(written, &|text| refuse_here(text.contains("$("), "")).is_ok() {
+        return Ok(());
+    }
+    dangling_reference(Document::from_json(written).value()).map_or(Ok(()), |(reference, path)| {
+        let invalid = Invalid::new(format_args!("the reference $({reference}) leads to no text in the rule"))
+            .with_help(format_args!("write \\$({reference}) to keep it as text"));
+        Err(Invalid { path: FieldPath(path), ..invalid })
     })
 }
 
