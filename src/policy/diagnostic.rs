@@ -52,6 +52,11 @@ impl Diagnostic {
         Self { severity: Severity::Error, message: message.to_string(), help: None, place: None }
     }
 
+    /// A warning that has no place in a file.
+    pub fn warning(message: impl fmt::Display) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
     #[must_use]
     pub fn with_help(self, help: impl fmt::Display) -> Self {
         Self { help: Some(help.to_string()), ..self }

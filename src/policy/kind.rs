@@ -39,8 +39,22 @@ impl KindSelector {
 }
 
 const COMMON_KINDS: [&str; 16] = [
-    "ClusterRole", "ClusterRoleBinding", "ConfigMap", "CronJob", "DaemonSet", "Deployment", "Ingress", "Job",
-    "Namespace", "PersistentVolumeClaim", "Pod", "RoleBinding", "Secret", "Service", "ServiceAccount", "StatefulSet",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "CronJob",
+    "DaemonSet",
+    "Deployment",
+    "Ingress",
+    "Job",
+    "Namespace",
+    "PersistentVolumeClaim",
+    "Pod",
+    "RoleBinding",
+    "Secret",
+    "Service",
+    "ServiceAccount",
+    "StatefulSet",
 ];
 
 /// Why `kind` is probably a slip, such as `pod` or `Pods`. Nothing fails on one: it just never matches.

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use usher::policy::{self, Definition, Loaded, PolicySet, Source, files};
 
-use crate::support::shared;
+use crate::support::{Files, assert_contains, shared};
 
-pub const POLICY: &str = "\
+const POLICY: &str = "\
 apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata:
@@ -141,4 +141,17 @@ fn the_classic_policies_of_the_corpus_load() {
     }
     assert!(refused.is_empty(), "{}", refused.join("\n"));
     assert!(loaded > 1000, "only {loaded} policies were found");
+}
+
+#[test]
+fn a_resource_that_no_policy_can_match_is_warned_of() {
+    for (resource, cause) in [
+        ("{apiVersion: v1, kind: POD, metadata: {name: a}}", "did you mean `Pod`?"),
+        ("{apiVersion: v1, kind: Pod., metadata: {name: a}}", "did you mean `Pod`?"),
+        ("{apiVersion: v1, kind: Ｐｏｄ, metadata: {name: a}}", "ASCII"),
+        ("", "resource.yaml holds no resource"),
+    ] {
+        let files = Files::new(&[("policy.yaml", POLICY), ("resource.yaml", resource)]);
+        assert_contains(&files.usher("apply policy.yaml -r resource.yaml").stderr, cause);
+    }
 }

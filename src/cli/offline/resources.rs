@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use crate::cli::progress;
-use crate::policy::{Diagnostic, Diagnostics, Invalid, Located, Source, files};
+use crate::policy::{Diagnostic, Diagnostics, Invalid, Located, Source, doubt_kind, files};
 use crate::value::yaml;
 
 pub struct Resource {
@@ -111,8 +111,13 @@ impl Resources {
                 .map(|read| sources.extend(read))
                 .unwrap_or_else(|error| resources.errors.push(error));
         }
-        for documents in progress::map("files", &sources, Source::documents) {
+        for (source, documents) in sources.iter().zip(progress::map("files", &sources, Source::documents)) {
             match documents {
+                Ok(documents) if documents.is_empty() && !source.from_folder => {
+                    resources
+                        .warnings
+                        .push(Diagnostic::warning(format_args!("{} holds no resource", source.name)));
+                }
                 Ok(documents) => documents.into_iter().for_each(|document| resources.add(document)),
                 Err(error) => resources.errors.push(error),
             }
@@ -122,6 +127,8 @@ impl Resources {
 
     fn add(&mut self, mut document: Located) {
         self.warnings.append(&mut document.warnings);
+        self.warnings
+            .extend(doubt_kind(document.kind()).map(|doubt| document.origin.warning(doubt.within("kind"))));
         match Resource::new(document) {
             Ok(resource) => self.found.push(resource),
             Err(error) => self.errors.push(error),

@@ -9,8 +9,8 @@ pub use builtin::overlay;
 pub use context::Context;
 pub use scope::Scope;
 
-use crate::expr::template::{Step, Template, TemplateError, Text};
-use crate::policy::Invalid;
+use crate::expr::template::{Template, TemplateError, Text};
+use crate::policy::{FieldPath, Invalid};
 
 pub fn compile_template(json: &serde_json::Value) -> Result<Template, Invalid> {
     Template::compile(json).map_err(locate)
@@ -26,8 +26,5 @@ pub fn compile_expression(source: &str) -> Result<Text, Invalid> {
 }
 
 fn locate(error: TemplateError) -> Invalid {
-    error.path.iter().rev().fold(Invalid::new(&error), |invalid, step| match step {
-        Step::Key(key) => invalid.within(key),
-        Step::Index(index) => invalid.at_index(*index),
-    })
+    Invalid { message: error.to_string(), path: FieldPath(error.path), help: None }
 }

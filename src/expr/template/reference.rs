@@ -35,8 +35,12 @@ pub fn dangling_reference(root: Value<'_>) -> Option<(&str, Vec<Step>)> {
     while let Some((value, path)) = pending.pop() {
         let below = |step| [path.as_slice(), &[step]].concat();
         match value {
-            Value::Array(items) => pending.extend(items.iter().enumerate().map(|(at, &item)| (item, below(Step::Index(at))))),
-            Value::Object(object) => pending.extend(object.iter().map(|(key, member)| (member, below(Step::Key(key.to_owned()))))),
+            Value::Array(items) => {
+                pending.extend(items.iter().enumerate().map(|(at, &item)| (item, below(Step::Index(at)))))
+            }
+            Value::Object(object) => {
+                pending.extend(object.iter().map(|(key, member)| (member, below(Step::Key(key.to_owned())))))
+            }
             Value::String(text) => {
                 let place = Place { root, path };
                 if let Err(reference) = resolve(text, &place) {

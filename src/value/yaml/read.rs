@@ -248,8 +248,8 @@ fn syntax_error(scan: &ScanError, text: &str) -> Error {
         | ErrorKind::TabInPlainScalar => Some("indent with spaces, not tabs"),
         _ if on_line(": {{") || on_line("- {{") => Some(QUOTE_VARIABLES),
         _ if on_line("\u{a0}") || line_above.contains('\u{a0}') => {
-Some("this line or the one above holds a no-break space, which YAML does not take for a space")
-}
+            Some("this line or the one above holds a no-break space, which YAML does not take for a space")
+        }
         ErrorKind::MappingValueNotAllowed => {
             Some("check the indentation, and put text that holds `: ` in quotes")
         }

@@ -150,5 +150,8 @@ fn cancels(matched: &MatchResources, exclude: &MatchResources) -> bool {
 
 /// The first entry of `kinds` that probably matches nothing.
 pub(super) fn doubtful_kind(block: &MatchResources) -> Option<Invalid> {
-    descriptions(block, |it| each("kinds", &it.kinds, |selector| doubt_kind(&selector.kind).map_or(Ok(()), Err))).err()
+    descriptions(block, |it| {
+        each("kinds", &it.kinds, |selector| doubt_kind(&selector.kind).map_or(Ok(()), Err))
+    })
+    .err()
 }
