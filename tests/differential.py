@@ -124,7 +124,11 @@ class Comparison:
     def refusals(self, names: list[str]) -> tuple[set[str], set[str]]:
         """The policies that Kyverno refuses, and those that usher does."""
         probe = ["--resource", self.save("probe", [{"apiVersion": "v1", "kind": "Probe", "metadata": {"name": "a"}}])]
-        by_usher = set(re.findall(r"^error.*\n *--> (\S+)\.yaml", self.apply(self.usher, names, probe)["stderr"], re.MULTILINE))
+        by_usher: set[str] = set()
+        # usher compiles only once everything has loaded, so a second run can find more.
+        for _ in range(2):
+            errors = self.apply(self.usher, [name for name in names if name not in by_usher], probe)["stderr"]
+            by_usher.update(re.findall(r"^error.*\n *--> (\S+)\.yaml", errors, re.MULTILINE))
         # Kyverno only says that some policy of a run is invalid, so those in doubt run alone.
         doubted = [[name] for name in sorted(by_usher)] + [[name for name in names if name not in by_usher]]
         by_kyverno: set[str] = set()
