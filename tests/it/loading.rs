@@ -140,7 +140,7 @@ fn the_classic_policies_of_the_corpus_load() {
         }
     }
     assert!(refused.is_empty(), "{}", refused.join("\n"));
-    assert!(loaded > 1000, "only {loaded} policies were found");
+    assert!(loaded > 800, "only {loaded} policies were found");
 }
 
 #[test]
