@@ -3,6 +3,7 @@
 use super::webhooks::WebhookSettings;
 use crate::engine::{Principals, ResourceFilter, Settings};
 use crate::sources::kubernetes::Discovery;
+use crate::text::Quantity;
 use crate::value::Value;
 
 /// What a cluster needs in order to run, and what is too frequent to be worth a policy.
@@ -52,6 +53,7 @@ impl Config {
             included: names(true),
             default_registry: registry.map_or(defaults.default_registry, String::from),
             mutate_default_registry,
+            max_context_size: size(text("maxContextSize", "0"), problems).filter(|&bytes| bytes > 0),
             own_webhooks: true,
             ..defaults
         };
@@ -66,6 +68,14 @@ impl Config {
         let kinds = parents.map(|served| (served.plural.clone(), served.kind.clone())).collect();
         Settings { kinds, ..self.engine.clone() }
     }
+}
+
+fn size(text: &str, problems: &mut Vec<String>) -> Option<usize> {
+    let bytes = Quantity::parse(text.trim()).map(Quantity::as_f64).filter(|bytes| *bytes >= 0.0);
+    if bytes.is_none() {
+        problems.push(format!("maxContextSize: expected a size such as 2Mi, found {text:?}"));
+    }
+    bytes.map(|bytes| bytes as usize)
 }
 
 /// The entries of a comma-separated list that start with `!`, or those that do not.
@@ -108,6 +118,7 @@ mod tests {
         let (config, problems) = parse(json!({
             "generateSuccessEvents": "yes",
             "webhookLabels": "{",
+            "maxContextSize": "2Mi",
             "webhookAnnotations": r#"{"a": "b"}"#,
             "excludeUsernames": "system:*, !system:admin",
         }));
@@ -115,6 +126,7 @@ mod tests {
             Vec::from_iter(problems.iter().filter_map(|it| it.split(':').next())),
             ["generateSuccessEvents", "webhookLabels"]
         );
+        assert_eq!(config.engine.max_context_size, Some(2 << 20));
         assert_eq!(config.webhooks.annotations["a"], "b");
         assert_eq!(
             [config.engine.excluded.usernames, config.engine.included.usernames],

@@ -53,6 +53,7 @@ impl Snapshot {
             slots = &[];
         }
         rt.set_registry(self.settings().registry());
+        rt.set_context_limit(self.settings().max_context_size);
         let mut run = Run { rt, subject, timed: selection.timed, results: ArenaVec::new_in(rt.arena()) };
         run.results.reserve(slots.len());
         let entry = |slot: u32| self.entries.get(slot as usize);

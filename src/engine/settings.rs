@@ -17,6 +17,8 @@ pub struct Settings {
     pub included: Principals,
     pub default_registry: String,
     pub mutate_default_registry: bool,
+    /// In bytes of JSON, for each context entry. Without it only the request's memory budget applies.
+    pub max_context_size: Option<usize>,
     /// Policies with match conditions have a webhook each, and the shared routes leave them out.
     pub own_webhooks: bool,
     /// The cluster's kinds by resource name, for subresources whose parent has an irregular plural.
@@ -32,6 +34,7 @@ impl Default for Settings {
             included: Principals::default(),
             default_registry: registry.default.to_owned(),
             mutate_default_registry: registry.mutate,
+            max_context_size: None,
             own_webhooks: false,
             kinds: HashMap::new(),
         }

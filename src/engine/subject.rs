@@ -66,9 +66,10 @@ impl<'a> Subject<'a> {
             .with("object", object, arena)
             .with("oldObject", Value::Null, arena)
             .into();
-        let request =
-            Request { value, operation: Operation::Create, object, old_object: Value::Null, ..*self.request };
-        arena.alloc(Self { is_prior: true, ..Self::new(arena.alloc(request), self.kind) })
+        // Nothing is created through a subresource, so a rule on one tolerates no earlier violation.
+        let (operation, old_object) = (Operation::Create, Value::Null);
+        let request = Request { value, operation, object, old_object, subresource: "", ..*self.request };
+        arena.alloc(Self { is_prior: true, ..Self::new(arena.alloc(request), request.kind) })
     }
 
     /// The AdmissionRequest, holding the object as it now is.

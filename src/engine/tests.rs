@@ -124,6 +124,21 @@ fn an_update_may_keep_a_violation_but_not_add_one() {
 }
 
 #[test]
+fn a_rule_on_a_subresource_tolerates_no_earlier_violation() {
+    let debug = json!({"operation": "UPDATE", "subResource": "ephemeralcontainers", "oldObject": creation("{}")["object"]});
+    let rule = |kind| format!("{{match: {{resources: {{kinds: [{kind}]}}}}, validate: {{deny: {{}}}}}}");
+    assert_eq!(statuses(&rule("Pod/ephemeralcontainers"), &with(creation("{}"), debug.clone())), "fail");
+    assert_eq!(statuses(&rule("Pod"), &with(creation("{}"), debug)), "skip");
+}
+
+#[test]
+fn the_default_of_a_failed_call_is_the_value_itself() {
+    let rule = "{context: [{name: v, apiCall: {urlPath: /gone, jmesPath: metadata.name, default: d}}],
+        validate: {deny: {conditions: {all: [{key: '{{ v }}', operator: Equals, value: d}]}}}}";
+    assert_eq!(statuses(rule, &creation("{}")), "fail");
+}
+
+#[test]
 fn context_entries_load_only_when_read() {
     let rule = |key| {
         format!(

@@ -92,6 +92,7 @@ pub struct Runtime<'a> {
     tank: Cell<u64>,
     reserve: Cell<u64>,
     registry: Cell<Registry<'a>>,
+    context_limit: Cell<Option<usize>>,
     /// The namespace of the namespaced policy that is running.
     home: Cell<Option<&'a str>>,
     /// The `$names` of the assertion that is running.
@@ -111,6 +112,7 @@ impl<'a> Runtime<'a> {
             tank,
             reserve,
             registry: Cell::default(),
+            context_limit: Cell::default(),
             home: Cell::default(),
             bindings: Cell::new(Object::EMPTY),
         }
@@ -196,6 +198,15 @@ impl<'a> Runtime<'a> {
 
     pub(super) fn binding(&self, name: &str) -> Option<Value<'a>> {
         self.bindings.get().get(name)
+    }
+
+    /// The most bytes of JSON that one context entry may hold.
+    pub fn context_limit(&self) -> Option<usize> {
+        self.context_limit.get()
+    }
+
+    pub fn set_context_limit(&self, bytes: Option<usize>) {
+        self.context_limit.set(bytes);
     }
 
     /// Keeps later lookups inside a namespace, or with `None` frees them.

@@ -45,6 +45,18 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether its JSON is at most `limit` bytes long. It reads no further than that.
+    pub fn fits_in(self, limit: usize) -> bool {
+        struct Room(usize);
+        impl Write for Room {
+            fn write_str(&mut self, text: &str) -> fmt::Result {
+                self.0 = self.0.checked_sub(text.len()).ok_or(fmt::Error)?;
+                Ok(())
+            }
+        }
+        write!(Room(limit), "{self}").is_ok()
+    }
+
     /// Writes what Go's `json.Marshal` would: sorted keys and HTML escapes.
     pub fn write_go_json(self, out: &mut impl Write, arena: &'a Bump) -> fmt::Result {
         self.sorted(arena).write_json(out, Escape::Html)

@@ -47,6 +47,9 @@ fn policies_see_the_cluster_as_it_changes() {
     cluster.patch(&format!("{maps}/first"), &json!({"data": {"word": "two"}})).success();
     cluster.post(maps, &json!({"metadata": {"name": "second"}})).success();
     wait_until("the changes show", || told().contains("<two 2 2>"));
+    let settings = json!({"metadata": {"name": "usher"}, "data": {"maxContextSize": "20"}});
+    cluster.post("/api/v1/namespaces/usher/configmaps", &settings).success();
+    wait_until("the ConfigMap is too large to read", || !told().contains("<two"));
     cluster.delete(&format!("{POLICIES}/tell")).success();
 
     let mut selective = require_label("team", "Pod");

@@ -11,6 +11,7 @@ use crate::support::{
     Authority, Client, Identity, Installation, Response, Usher, is_denial, require_label, run, wait_until,
 };
 
+const CA_SECRET: &str = "/api/v1/namespaces/usher/secrets/usher-svc.usher.svc.usher-tls-ca";
 const MOST_REQUESTS: usize = 20_000;
 
 /// Sends Pods that break the policy while `disturb` runs, and some before and after it.
@@ -71,12 +72,11 @@ fn a_new_ca_loses_no_request() {
     let Some(cluster) = Installation::prepare() else { return };
     let usher = cluster.serve(&[]);
     cluster.enforce(&require_label("team", "Pod"));
-    let secret = "/api/v1/namespaces/usher/secrets/usher-svc.usher.svc.usher-tls-ca";
-    let ca = || decoded(&cluster.get(secret).json()["data"]["tls.crt"]);
+    let ca = || decoded(&cluster.get(CA_SECRET).json()["data"]["tls.crt"]);
     let old = ca();
     assert!(serves_under(&usher, &old));
     assert_all_denied(&under_bad_pods(&cluster, || {
-        cluster.delete(secret).success();
+        cluster.delete(CA_SECRET).success();
         wait_until("the new certificate is served", || {
             assert_trusted(&cluster, &usher);
             !serves_under(&usher, &old)
@@ -132,6 +132,31 @@ fn a_follower_serves_and_takes_over_from_a_killed_leader() {
     assert!(is_denial(
         &cluster.post("/api/v1/namespaces/default/secrets", &json!({"metadata": {"name": "a"}}))
     ));
+}
+
+#[test]
+fn without_the_api_server_usher_decides_from_what_it_has() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let usher = cluster.serve(&["--log-level=debug"]);
+    let mut policy = require_label("team", "Pod");
+    let selector = json!({"matchLabels": {"kubernetes.io/metadata.name": "default"}});
+    policy["spec"]["rules"][0]["match"]["any"][0]["resources"]["namespaceSelector"] = selector;
+    cluster.enforce(&policy);
+    let client = Client::https(usher.port, &decoded(&cluster.get(CA_SECRET).json()["data"]["tls.crt"]));
+    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+        "uid": "1",
+        "kind": {"version": "v1", "kind": "Pod"},
+        "namespace": "default",
+        "operation": "CREATE",
+        "object": {"metadata": {"name": "pod"}},
+    }});
+    let is_violation =
+        || client.post("/validate/fail", review.to_string()).text().contains("validation error");
+    assert!(is_violation());
+    usher.wait_for_log("listed resource=namespaces");
+    drop(cluster);
+    usher.wait_for_log("lost the leadership");
+    assert!(is_violation() && usher.is_ready());
 }
 
 #[test]

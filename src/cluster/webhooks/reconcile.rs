@@ -43,6 +43,7 @@ struct Inputs {
 /// The last write of a configuration. What it stored counts as right, however the API server normalised it.
 struct Written {
     wanted: Json,
+    replaced: String,
     stored: String,
     at: Instant,
 }
@@ -227,14 +228,20 @@ impl<'a> Reconciler<'a> {
             set_disabled(&mut wanted, true);
         }
         let version = stored.map(resource_version).unwrap_or_default();
-        let last = self.written.get(&configuration).filter(|last| last.wanted == wanted);
+        let last = self.written.get(&configuration);
+        let recent = last.filter(|last| last.at.elapsed() < REPAIR_PAUSE);
+        if let Some(recent) = recent.filter(|it| it.replaced == version && it.stored != version) {
+            // The watch has yet to echo the last write, so what it shows is no longer so.
+            self.next_look = Some(recent.at + REPAIR_PAUSE);
+            return Ok(false);
+        }
+        let last = last.filter(|last| last.wanted == wanted);
         if last.is_some_and(|last| last.stored == version)
             || stored.is_some_and(|stored| agrees(stored, &wanted))
         {
             return Ok(true);
         }
         if let Some(last) = last.filter(|last| last.at.elapsed() < REPAIR_PAUSE) {
-            // Either the write's echo is still on its way, or someone has undone it at once.
             self.next_look = Some(last.at + REPAIR_PAUSE);
             return Ok(false);
         }
@@ -248,7 +255,8 @@ impl<'a> Reconciler<'a> {
         let stored = resource_version(answer.value()).to_owned();
         // A write that changed nothing has no echo.
         let unchanged = stored == version;
-        self.written.insert(configuration, Written { wanted, stored, at: Instant::now() });
+        self.written
+            .insert(configuration, Written { wanted, replaced: version.into(), stored, at: Instant::now() });
         Ok(unchanged)
     }
 }

@@ -114,13 +114,21 @@ impl Entry {
     /// [`Fault::NotFound`] means that there is no cluster to ask, which leaves the name undefined.
     pub fn load<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a> {
         let loaded = if self.looks_up() {
-            match self.or_default(self.source.get(scope), scope) {
+            match self.source.get(scope) {
+                Ok(data) => self.pick(data, scope),
                 Err(Fault::Offline(_)) => return Err(Fault::NotFound(&self.name)),
-                data => data.and_then(|data| self.pick(data, scope)),
+                // The default stands for the entry's value, so `jmesPath` is not applied to it.
+                failed => self.or_default(failed, scope),
             }
         } else {
             self.variable(scope)
         };
+        let loaded = loaded.and_then(|value| match scope.rt.context_limit() {
+            Some(limit) if !value.fits_in(limit) => {
+                Err(scope.rt.error(format_args!("it exceeds maxContextSize, {limit} bytes")))
+            }
+            _ => Ok(value),
+        });
         loaded.context(scope.rt, format_args!("failed to load context entry {}", self.name))
     }
 

@@ -81,7 +81,7 @@ impl Mirror {
                 let mut store = written.write().unwrap_or_else(PoisonError::into_inner);
                 let before = store.health.clone();
                 let visible = store.apply(change, &options);
-                log_trouble(&collection, &before, &store.health);
+                log_health(&collection, &before, &store.health);
                 if visible || store.health != before {
                     options.changed.raise();
                 }
@@ -125,7 +125,10 @@ impl Mirror {
     }
 }
 
-fn log_trouble(collection: &Collection, before: &Health, after: &Health) {
+fn log_health(collection: &Collection, before: &Health, after: &Health) {
+    if after.listed && !before.listed {
+        tracing::debug!(resource = %collection, "listed");
+    }
     if let Some(error) = after.failure.as_ref().filter(|_| before.failure.is_none()) {
         tracing::warn!(resource = %collection, %error, "cannot watch; trying again");
     }
