@@ -90,6 +90,28 @@ def batches(policies: dict[str, Json]) -> list[list[str]]:
     return [*validations.values(), *([name] for name in mutations)]
 
 
+def reconcile(want: Json, got: Json) -> None:
+    """Takes the deliberate differences of docs/compatibility.md out of both answers."""
+    for answer in (want, got):
+        # The order of Pod Security controls is random in Kyverno.
+        parts = (message.split("(Forbidden reason: ") for message in answer["message"])
+        answer["message"] = ["|".join([head, *sorted(controls)]) for head, *controls in parts]
+    printed, ours = (dict(line.split(" | ", 1) for line in answer["resource"]) for answer in (want, got))
+    erred = {line.split(" | ")[2] for line in got["result"] if line.endswith("| error")}
+    left_out = set()
+    for path, text in printed.items():
+        namespace, kind, name = path.split("/", 2)
+        # Where a mutation fails, Kyverno prints an empty object, and then no report for any resource.
+        if text == "{}" and f"{kind}/{namespace}/{name}" in erred:
+            left_out.add(path)
+            got["result"] = []
+        # Its autogen rule for a nested foreach deletes the template.
+        if text != "{}" and '"template"' not in text and '"template"' in ours.get(path, ""):
+            left_out.add(path)
+    for answer in (want, got):
+        answer["resource"] = [line for line in answer["resource"] if line.split(" | ")[0] not in left_out]
+
+
 class Comparison:
     def __init__(self, shared: Path, work: Path, usher: Path) -> None:
         self.conformance = runpy.run_path(str(shared / "tools/conformance"))
@@ -142,7 +164,9 @@ class Comparison:
     def compare(self, names: list[str], pool: str) -> Iterator[tuple[int, list[str]]]:
         """For each run, how many results Kyverno gave and what differs."""
         for part, want in self.ask_kyverno(names, ["--resource", pool]):
-            lines = self.conformance["differences"](want, self.apply(self.usher, part, ["--resource", pool]))
+            got = self.apply(self.usher, part, ["--resource", pool])
+            reconcile(want, got)
+            lines = self.conformance["differences"](want, got)
             yield len(want["result"]), [f"{part[0] if len(part) == 1 else 'batch'}: {json.dumps(line)[1:-1]}" for line in lines]
 
 

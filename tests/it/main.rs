@@ -16,6 +16,7 @@ mod harness;
 mod jmespath;
 mod jmespath_cli;
 mod loading;
+mod loading_variables;
 mod pod_security_examples;
 mod reported;
 mod serve;

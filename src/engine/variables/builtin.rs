@@ -13,6 +13,17 @@ pub(super) fn get<'a>(name: &str, scope: &Scope<'a>) -> Eval<'a, Option<Value<'a
     let account = || scope.subject.request.service_account().unwrap_or_default();
     Ok(Some(match name {
         "request" => request(scope)?,
+        // Empty for other users, but undefined where there is no user at all.
+        "serviceAccountNamespace" | "serviceAccountName"
+            if scope
+                .subject
+                .request
+                .user_info
+                .as_object()
+                .is_none_or(|user| user.iter().next().is_none()) =>
+        {
+            return Ok(None);
+        }
         "serviceAccountNamespace" => account().0.into(),
         "serviceAccountName" => account().1.into(),
         "images" => return images::variable(scope),

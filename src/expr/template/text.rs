@@ -130,6 +130,10 @@ impl Text {
     pub fn expression<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a Expression> {
         match &*self.parts {
             [Part::Variable { expression, .. }] => Ok(expression),
+            // The braces are a slip here: the JSON of a list would parse, and mean something else.
+            [Part::Built(text)] if text.parts.len() == 1 && text.value(source, rt)?.as_str().is_none() => {
+                Err(Fault::Error("jmespath value must be a string: write the expression without {{ }}"))
+            }
             [Part::Built(text)] => text.parse(source, rt),
             _ => self.parse(source, rt),
         }
