@@ -7,10 +7,10 @@ use crate::text::wildcard;
 
 pub(super) fn rule(rule: &Rule, policy: &Policy) -> Checked {
     for (field, written) in rule.match_blocks() {
-        block(written, policy.is_namespaced()).within(field)?;
         if policy.spec.background() {
             filters(written, no_user_info).within(field)?;
         }
+        block(written, policy.is_namespaced()).within(field)?;
     }
     names_kinds(&rule.match_resources).within("match")?;
     let excludes_all = rule.exclude.as_ref().is_some_and(|exclude| cancels(&rule.match_resources, exclude));
@@ -55,8 +55,7 @@ pub(in crate::policy) fn no_user_info(filter: &ResourceFilter) -> Checked {
         ("roles", filter.roles.is_empty()),
         ("clusterRoles", filter.cluster_roles.is_empty()),
     ];
-    let message =
-        "only select variables are allowed in background mode, and the request's user is not among them";
+    let message = "invalid variable used: a scan in background mode has no user";
     let used = fields.into_iter().find(|(_, is_empty)| !is_empty);
     used.map_or(Ok(()), |(field, _)| Err(Invalid::new(message).with_help(BACKGROUND_HELP).within(field)))
 }

@@ -118,9 +118,7 @@ impl Scope<'_> {
 
     fn expression(&self, expression: &str) -> Checked {
         if !self.has_user && ABOUT_THE_USER.iter().any(|name| mentions(expression, name)) {
-            let message = format_args!(
-                "only select variables are allowed in background mode, and `{expression}` is not"
-            );
+            let message = format_args!("variable {{{{{expression}}}}} is not allowed in background mode");
             return Err(Invalid::new(message).with_help(BACKGROUND_HELP));
         }
         let unquoted = expression.replace('"', "");
