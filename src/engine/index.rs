@@ -1,71 +1,85 @@
 //! Finds the rules that may match a request without looking at the others.
 //!
-//! Rules are filed by kind or by resource, and then by namespace. Group and version seldom tell two rules apart and are
-//! mostly wildcards, so the matcher checks them.
+//! Rules are filed by kind or resource, and by namespace. Group and version seldom tell two rules apart and
+//! are mostly wildcards, so the matcher checks them. It checks the rest again too, so the index can hold
+//! hashes in place of names: a collision costs one needless match. Each rule brings its hashes along, which
+//! makes rebuilding the index after a change a matter of sorting numbers.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
 
 use bumpalo::Bump;
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 
 use super::Subject;
-use super::matching::IndexKey;
-use crate::text::plural;
 use crate::value::ArenaVec;
 
 /// A rule's position in the snapshot. Slots ascend in the order of evaluation.
 pub(super) type Slot = u32;
 
-#[derive(Default)]
-pub(super) struct Index {
-    by_kind: HashMap<Box<str>, Shelf>,
-    by_resource: HashMap<Box<str>, Shelf>,
-    any_kind: Shelf,
-    /// The filed kinds by their usual resource name, since a subresource's request does not name its parent.
-    kind_by_resource: HashMap<Box<str>, Box<str>>,
+/// Where a rule is filed. The default stands for every kind in every namespace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct IndexKey {
+    subject: u64,
+    namespace: u64,
+}
+
+impl IndexKey {
+    /// `subject` is a kind or a resource. `None` stands for all.
+    pub fn new(subject: Option<&str>, namespace: Option<&str>) -> Self {
+        Self { subject: hash(subject), namespace: hash(namespace) }
+    }
+
+    /// This key for a policy that lives in the namespace `home`, if it has one.
+    pub(super) fn confined_to(self, home: Option<&str>) -> Self {
+        home.map_or(self, |_| Self { namespace: hash(home), ..self })
+    }
+
+    fn combined(self) -> u64 {
+        self.subject ^ self.namespace.rotate_left(1)
+    }
+}
+
+fn hash(name: Option<&str>) -> u64 {
+    name.map_or(0, |name| FixedState::default().hash_one(name))
 }
 
 #[derive(Default)]
-struct Shelf {
-    by_namespace: HashMap<Box<str>, Vec<Slot>>,
-    any_namespace: Vec<Slot>,
+pub(super) struct Index {
+    /// Each key's part of `slots`.
+    shelves: HashMap<u64, Range<usize>>,
+    slots: Vec<Slot>,
 }
 
 impl Index {
-    /// Slots must be added in ascending order.
-    pub fn add(&mut self, key: IndexKey<'_>, slot: Slot) {
-        if let Some(kind) = key.kind.filter(|&kind| !self.by_kind.contains_key(kind)) {
-            self.by_kind.insert(kind.into(), Shelf::default());
-            self.kind_by_resource.insert(plural(kind).into(), kind.into());
+    pub fn new(filed: Vec<(IndexKey, Slot)>) -> Self {
+        let mut filed: Vec<_> = filed.into_iter().map(|(key, slot)| (key.combined(), slot)).collect();
+        filed.sort_unstable();
+        filed.dedup();
+        let mut index = Self::default();
+        index.shelves.reserve(filed.len());
+        for (position, (key, slot)) in filed.into_iter().enumerate() {
+            index.shelves.entry(key).or_insert(position..position).end += 1;
+            index.slots.push(slot);
         }
-        let shelf = match key.resource {
-            Some(resource) => self.by_resource.entry(resource.into()).or_default(),
-            None => key.kind.and_then(|kind| self.by_kind.get_mut(kind)).unwrap_or(&mut self.any_kind),
-        };
-        let slots = match key.namespace {
-            Some(namespace) => shelf.by_namespace.entry(namespace.into()).or_default(),
-            None => &mut shelf.any_namespace,
-        };
-        if slots.last() != Some(&slot) {
-            slots.push(slot);
-        }
-    }
-
-    pub fn kind_of(&self, resource: &str) -> Option<&str> {
-        self.kind_by_resource.get(resource).map(|kind| &**kind)
+        index
     }
 
     /// In ascending order, each once.
-    pub fn candidates<'a>(&'a self, subject: &Subject<'_>, arena: &'a Bump) -> &'a [Slot] {
-        let (kind, resource, namespace) =
-            (subject.kind.kind, subject.request.resource.resource, subject.namespace);
-        let shelves = [self.by_kind.get(kind), self.by_resource.get(resource), Some(&self.any_kind)];
-        let shelves = shelves.into_iter().flatten();
-        let lists = shelves.flat_map(|shelf| [Some(&shelf.any_namespace), shelf.by_namespace.get(namespace)]);
-        let mut lists = lists.flatten().filter(|slots| !slots.is_empty()).peekable();
-        let first = lists.next().map_or(&[][..], Vec::as_slice);
-        if lists.peek().is_none() {
+    pub fn candidates<'a>(&'a self, request: &Subject<'_>, arena: &'a Bump) -> &'a [Slot] {
+        let subjects = [Some(request.kind.kind), Some(request.request.resource.resource), None].map(hash);
+        let namespaces = [Some(request.namespace), None].map(hash);
+        let keys = subjects
+            .into_iter()
+            .flat_map(|subject| namespaces.map(|namespace| IndexKey { subject, namespace }));
+        let mut shelves =
+            keys.filter_map(|key| self.slots.get(self.shelves.get(&key.combined())?.clone())).peekable();
+        let first = shelves.next().unwrap_or_default();
+        if shelves.peek().is_none() {
             return first;
         }
-        let mut merged = ArenaVec::from_iter_in(first.iter().chain(lists.flatten()).copied(), arena);
+        let mut merged = ArenaVec::from_iter_in(first.iter().chain(shelves.flatten()).copied(), arena);
         merged.sort_unstable();
         merged.dedup();
         merged.into_bump_slice()

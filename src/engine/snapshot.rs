@@ -5,15 +5,17 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::index::{Index, Slot};
-use super::matching::IndexKey;
 use super::{CompiledException, CompiledPolicy, Gvk, Phase, Request, Rule, Settings, Subject};
 use crate::expr::Runtime;
+use crate::text::plural;
 
 #[derive(Default)]
 pub struct Snapshot {
     policies: Vec<Arc<CompiledPolicy>>,
     pub(super) entries: Vec<Entry>,
     indexes: HashMap<Phase, Index>,
+    /// By their usual resource name, since the request for a subresource does not name its parent's kind.
+    parent_kinds: HashMap<String, Box<str>>,
     settings: Settings,
 }
 
@@ -41,26 +43,23 @@ impl Snapshot {
         exceptions.sort_by(|left, right| left.key.cmp(&right.key));
         let exceptions_by_policy = by_policy(&exceptions);
         let mut snapshot = Self { settings, ..Self::default() };
+        let mut filed: HashMap<Phase, Vec<_>> = HashMap::default();
         for policy in &policies {
             let exceptions = exceptions_by_policy.get(policy.exception_key()).map_or(&[][..], Vec::as_slice);
             for (position, rule) in policy.rules.iter().enumerate() {
-                snapshot.file(policy, rule);
+                let slot = snapshot.entries.len() as Slot;
+                let keys = rule.matcher.index_keys.iter().map(|key| (key.confined_to(policy.home()), slot));
+                filed.entry(rule.phase).or_default().extend(keys);
+                snapshot
+                    .parent_kinds
+                    .extend(rule.matcher.parent_kinds.iter().map(|kind| (plural(kind), kind.clone())));
                 let naming = exceptions.iter().filter(|exception| exception.names(policy, rule));
                 let exceptions = naming.map(|&exception| exception.clone()).collect();
                 snapshot.entries.push(Entry { policy: policy.clone(), rule: position, exceptions });
             }
         }
-        Self { policies, ..snapshot }
-    }
-
-    fn file(&mut self, policy: &CompiledPolicy, rule: &Rule) {
-        let index = self.indexes.entry(rule.phase).or_default();
-        for key in rule.matcher.index_keys() {
-            index.add(
-                IndexKey { namespace: policy.home().or(key.namespace), ..key },
-                self.entries.len() as Slot,
-            );
-        }
+        let indexes = filed.into_iter().map(|(phase, filed)| (phase, Index::new(filed))).collect();
+        Self { policies, indexes, ..snapshot }
     }
 
     /// In the order of evaluation.
@@ -99,8 +98,8 @@ impl Snapshot {
             return request.kind;
         }
         let served = self.settings.kinds.get(resource.resource).map(String::as_str);
-        let filed = || self.indexes.values().find_map(|index| index.kind_of(resource.resource));
-        let kind = served.or_else(filed).unwrap_or(request.kind.kind);
+        let named = || self.parent_kinds.get(resource.resource).map(|kind| &**kind);
+        let kind = served.or_else(named).unwrap_or(request.kind.kind);
         Gvk { group: resource.group, version: resource.version, kind }
     }
 }

@@ -64,7 +64,8 @@ impl<'a> Envelope<'a> {
         whole: bool,
     ) -> Result<Request<'a>, RequestError> {
         let arena = self.arena;
-        let operation = Operation::parse(given.request.field("operation").text()).unwrap_or(Operation::Create);
+        let operation =
+            Operation::parse(given.request.field("operation").text()).unwrap_or(Operation::Create);
         let basic = self.basic.with("operation", operation.as_str().into(), arena);
         let basic = match operation {
             Operation::Update => basic.with("object", object, arena).with("oldObject", object, arena),
@@ -74,7 +75,8 @@ impl<'a> Envelope<'a> {
         // Values may set the variable `request.operation` to anything, such as "".
         let basic = overlay(basic.into(), given.request.as_object().unwrap_or(Object::EMPTY).into(), arena);
         let valid = Value::object(&[("operation", operation.as_str().into())], arena);
-        let mut request = Request::new(overlay(overlay(self.rest, basic, arena), valid, arena), Origin::Offline)?;
+        let mut request =
+            Request::new(overlay(overlay(self.rest, basic, arena), valid, arena), Origin::Offline)?;
         // A value for `request.namespace` changes the variable; the resource is matched where it is.
         request.namespace = self.basic.get("namespace").unwrap_or_default().text();
         request.overrides = Some(given);

@@ -53,11 +53,9 @@ impl Constraints {
         }
     }
 
-    pub fn index_keys(&self) -> Vec<IndexKey<'_>> {
+    pub fn index_keys(&self) -> Vec<IndexKey> {
         let resources = self.include.iter().flat_map(|rule| &rule.resources);
-        resources
-            .map(|(resource, _)| IndexKey { resource: resource.0.as_deref(), ..IndexKey::default() })
-            .collect()
+        resources.map(|(resource, _)| IndexKey::new(resource.0.as_deref(), None)).collect()
     }
 
     #[inline]

@@ -13,6 +13,7 @@ pub use selector::Selector;
 
 use super::Subject;
 use super::cel::MatchConditions;
+use super::index::IndexKey;
 use crate::expr::{Eval, Runtime};
 use crate::policy::cel::MatchConstraints;
 use crate::policy::classic::MatchResources;
@@ -36,6 +37,10 @@ pub enum Miss<'a> {
 
 pub struct Matcher {
     requests: Requests,
+    /// Between them they cover every request that the rule can match.
+    pub(super) index_keys: Box<[IndexKey]>,
+    /// The kinds whose subresources the rule names.
+    pub(super) parent_kinds: Box<[Box<str>]>,
     /// Those of a ClusterPolicy's webhook, which all its rules share.
     conditions: Option<Arc<MatchConditions>>,
 }
@@ -51,31 +56,32 @@ enum Filters {
     All(Box<[Filter]>),
 }
 
-/// Where the index files a rule. `None` stands for every kind, or every namespace.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct IndexKey<'a> {
-    pub kind: Option<&'a str>,
-    /// For a rule that names resources instead of kinds.
-    pub resource: Option<&'a str>,
-    pub namespace: Option<&'a str>,
-}
-
 impl Matcher {
+    fn new(requests: Requests) -> Self {
+        Self {
+            index_keys: requests.index_keys().into(),
+            parent_kinds: requests.parent_kinds(),
+            requests,
+            conditions: None,
+        }
+    }
+
     pub fn classic(include: &MatchResources, exclude: Option<&MatchResources>) -> Self {
         let exclude = exclude.map_or(Filters::Any([].into()), Filters::new);
-        Self { requests: Requests::Filtered { include: Filters::new(include), exclude }, conditions: None }
+        Self::new(Requests::Filtered { include: Filters::new(include), exclude })
     }
 
     /// A binding narrows what its policy matches.
     pub fn constraints(policy: &MatchConstraints, binding: Option<&MatchConstraints>) -> Self {
-        let requests =
-            Requests::Constrained(Constraints::new(policy), binding.map(Constraints::new).map(Box::new));
-        Self { requests, conditions: None }
+        Self::new(Requests::Constrained(
+            Constraints::new(policy),
+            binding.map(Constraints::new).map(Box::new),
+        ))
     }
 
     /// Matches JSON documents that are no Kubernetes objects, and nothing else.
     pub fn payloads() -> Self {
-        Self { requests: Requests::Payloads, conditions: None }
+        Self::new(Requests::Payloads)
     }
 
     #[must_use]
@@ -91,25 +97,35 @@ impl Matcher {
             (miss, _) => Ok(miss),
         }
     }
-
-    /// Keys that between them cover every request that the rule can match.
-    pub fn index_keys(&self) -> Vec<IndexKey<'_>> {
-        match &self.requests {
-            Requests::Filtered { include: Filters::Any(filters), .. } => {
-                filters.iter().flat_map(keys_of).collect()
-            }
-            // All must hold, so any one will do: the first that names kinds is likely the narrowest.
-            Requests::Filtered { include: Filters::All(filters), .. } => {
-                let narrowest = filters.iter().find(|filter| !filter.kinds.is_empty()).or(filters.first());
-                narrowest.map(keys_of).unwrap_or_default()
-            }
-            Requests::Constrained(policy, _) => policy.index_keys(),
-            Requests::Payloads => vec![IndexKey { resource: Some(""), ..IndexKey::default() }],
-        }
-    }
 }
 
 impl Requests {
+    fn index_keys(&self) -> Vec<IndexKey> {
+        match self {
+            Self::Filtered { include: Filters::Any(filters), .. } => {
+                filters.iter().flat_map(keys_of).collect()
+            }
+            // All must hold, so any one will do: the first that names kinds is likely the narrowest.
+            Self::Filtered { include: Filters::All(filters), .. } => {
+                let narrowest = filters.iter().find(|filter| !filter.kinds.is_empty()).or(filters.first());
+                narrowest.map(keys_of).unwrap_or_default()
+            }
+            Self::Constrained(policy, _) => policy.index_keys(),
+            Self::Payloads => vec![IndexKey::new(Some(""), None)],
+        }
+    }
+
+    fn parent_kinds(&self) -> Box<[Box<str>]> {
+        let Self::Filtered { include: Filters::Any(filters) | Filters::All(filters), .. } = self else {
+            return [].into();
+        };
+        let parents = filters
+            .iter()
+            .flat_map(|filter| &filter.kinds)
+            .filter(|kind| kind.subresource.as_literal() != Some(""));
+        parents.filter_map(|parent| Some(parent.kind.as_literal()?.into())).collect()
+    }
+
     #[inline]
     fn miss<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, Option<Miss<'a>>> {
         match self {
@@ -127,7 +143,7 @@ impl Requests {
     }
 }
 
-fn keys_of(filter: &Filter) -> Vec<IndexKey<'_>> {
+fn keys_of(filter: &Filter) -> Vec<IndexKey> {
     fn literals_or_all<'f>(names: impl Iterator<Item = Option<&'f str>>) -> Vec<Option<&'f str>> {
         let names: Vec<_> = names.collect();
         if names.is_empty() || names.contains(&None) { vec![None] } else { names }
@@ -136,9 +152,7 @@ fn keys_of(filter: &Filter) -> Vec<IndexKey<'_>> {
     let namespaces = literals_or_all(filter.namespaces.iter().map(|namespace| namespace.as_literal()));
     kinds
         .iter()
-        .flat_map(|&kind| {
-            namespaces.iter().map(move |&namespace| IndexKey { kind, resource: None, namespace })
-        })
+        .flat_map(|&kind| namespaces.iter().map(move |&namespace| IndexKey::new(kind, namespace)))
         .collect()
 }
 

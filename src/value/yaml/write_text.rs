@@ -18,9 +18,11 @@ enum Style {
 
 impl Style {
     fn of(text: &str) -> Self {
-        if !text.chars().all(|c| c == '\n' || is_printable(c)) {
+        // Without an early exit this compiles to vector instructions, and settles nearly every text.
+        let is_one_ascii_line = text.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b' '..=b'~'));
+        if !is_one_ascii_line && !text.chars().all(|c| c == '\n' || is_printable(c)) {
             Self::DoubleQuoted
-        } else if text.contains('\n') {
+        } else if !is_one_ascii_line && text.contains('\n') {
             if text.ends_with(' ') || text.contains(" \n") { Self::DoubleQuoted } else { Self::Literal }
         } else if is_ambiguous(text) {
             Self::DoubleQuoted
@@ -53,7 +55,7 @@ pub(super) struct Emitter<'w> {
 
 impl Write for Emitter<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.column += text.chars().count();
+        self.column += if text.is_ascii() { text.len() } else { text.chars().count() };
         self.out.write_str(text)
     }
 }
@@ -102,10 +104,10 @@ impl<'w> Emitter<'w> {
         };
         self.write_str(quote)?;
         let mut rest = text;
-        while let Some((word, after)) = rest.split_once(' ') {
+        while let Some((word, after)) = self.next_stretch(rest, style) {
             self.word(word, style)?;
             rest = after;
-            let is_inner = !word.is_empty() && !rest.is_empty();
+            let is_inner = !word.is_empty() && !word.ends_with(' ') && !rest.is_empty();
             // Only double quotes can keep a space at the start of a folded line.
             let may_fold = is_inner && (!rest.starts_with(' ') || style == Style::DoubleQuoted);
             match fold_to.filter(|_| may_fold && self.column > WIDTH) {
@@ -118,6 +120,16 @@ impl<'w> Emitter<'w> {
         }
         self.word(rest, style)?;
         self.write_str(quote)
+    }
+
+    /// The text before and after the next space at which the line may need folding.
+    fn next_stretch<'t>(&self, text: &'t str, style: Style) -> Option<(&'t str, &'t str)> {
+        // Escapes widen the text, so it is then taken word by word.
+        let fits = text.as_bytes().get(..WIDTH.saturating_sub(self.column)).unwrap_or(text.as_bytes());
+        let is_escaped = style == Style::DoubleQuoted || fits.contains(&b'\'');
+        let skipped = if is_escaped { 0 } else { fits.len() };
+        let space = skipped + text.bytes().skip(skipped).position(|byte| byte == b' ')?;
+        Some((text.get(..space)?, text.get(space + 1..)?))
     }
 
     fn word(&mut self, word: &str, style: Style) -> fmt::Result {
