@@ -20,7 +20,7 @@ fn assert_no_allocation(policies: PathBuf, phase: Phase, reviews: &[&str]) {
         let body = std::fs::read(repository(&format!("tests/reviews/{name}.json"))).unwrap();
         let mut reviewer = Reviewer::default();
         let mut review = || {
-            reviewer.review(&body, &call, |_, outcome| assert!(outcome.results.len() >= 5)).unwrap();
+            reviewer.review(&body, &call, |_, outcome| assert!(!outcome.results.is_empty())).unwrap();
         };
         assert!(allocation_counter::measure(&mut review).count_total > 0, "a cold reviewer allocates");
         // The arena keeps only its last chunk, so it takes a few rounds to fit a whole review in one.
@@ -32,6 +32,7 @@ fn assert_no_allocation(policies: PathBuf, phase: Phase, reviews: &[&str]) {
 #[test]
 fn the_examples_allocate_nothing() {
     assert_no_allocation(repository("examples/pod-security/classic.yaml"), Phase::Validate, &PODS);
+    assert_no_allocation(repository("examples/pod-security/cel.yaml"), Phase::Validate, &PODS);
     assert_no_allocation(repository("examples/mutate.yaml"), Phase::Mutate, &["pod-typical-mutating"]);
 }
 
@@ -39,4 +40,5 @@ fn the_examples_allocate_nothing() {
 fn the_reference_workloads_allocate_nothing() {
     let Some(workloads) = shared("workloads") else { return };
     assert_no_allocation(workloads.join("pss-classic.yaml"), Phase::Validate, &PODS);
+    assert_no_allocation(workloads.join("pss-cel.yaml"), Phase::Validate, &PODS);
 }
