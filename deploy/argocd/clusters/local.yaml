@@ -1,0 +1,4 @@
+cluster:
+  name: local
+  server: https://kubernetes.default.svc
+registry: registry.example.com

@@ -1,0 +1,11 @@
+{{- if .Values.crds.install }}
+{{- /* Deleting a CRD deletes its policies, so neither Helm nor Argo CD may. */}}
+{{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false" }}
+{{- range splitList "\n---\n" (print "\n" (.Files.Get "files/crds.yaml")) }}
+{{- with fromYaml . }}
+{{- $_ := set .metadata "annotations" (merge (dict) $.Values.crds.annotations $keep (.metadata.annotations | default dict)) }}
+---
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+{{- end }}

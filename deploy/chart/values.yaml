@@ -1,0 +1,156 @@
+# Values that Kyverno's chart also has keep its names.
+
+# The installation's name, which all object names start with. With `kyverno` they are Kyverno's own.
+fullnameOverride: usher
+# Defaults to the release's namespace.
+namespaceOverride: ""
+# Added to every object but the CRDs.
+customLabels: {}
+
+crds:
+  # Turn this off where Kyverno's CRDs are installed already. Uninstalling keeps the CRDs, and so the policies.
+  install: true
+  annotations: {}
+
+# The ConfigMap of settings. A null value leaves usher's default in force; docs/cluster.md lists them.
+config:
+  create: true
+  resourceFilters: null
+  webhooks: null
+  webhookAnnotations: null
+  webhookLabels: null
+  matchConditions: null
+  excludeGroups: null
+  excludeUsernames: null
+  excludeRoles: null
+  excludeClusterRoles: null
+  defaultRegistry: null
+  enableDefaultRegistryMutation: null
+  generateSuccessEvents: null
+  maxContextSize: null
+
+# The ConfigMap of metrics settings; docs/monitoring.md explains them.
+metricsConfig:
+  create: true
+  namespaces: null
+  metricsExposure: null
+  bucketBoundaries: null
+
+features:
+  policyExceptions:
+    enabled: false
+    # Where exceptions count, or '*'. Defaults to usher's namespace.
+    namespace: ""
+  logging:
+    format: text
+
+admissionController:
+  replicas: 3
+
+  container:
+    # No image is published: build deploy/Dockerfile, push it, and name it here. Nobody can own `.invalid`.
+    image:
+      registry: registry.invalid
+      repository: usher
+      # Defaults to the chart's appVersion.
+      tag: ""
+      pullPolicy: IfNotPresent
+    # docs/performance.md gives the measurements behind these. The worker count follows the CPU limit.
+    resources:
+      requests:
+        cpu: 100m
+        memory: 64Mi
+      limits:
+        # Write quantities as Kubernetes stores them, here a string, or server-side apply sees a change.
+        cpu: "2"
+        memory: 1Gi
+    # Flags of `usher serve`, as name: value. `true` gives the bare flag.
+    extraArgs: {}
+    extraEnvVars: []
+    securityContext:
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      capabilities:
+        drop: [ALL]
+
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile:
+      type: RuntimeDefault
+
+  imagePullSecrets: []
+  podLabels: {}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  # By default the replicas spread over nodes and zones where they can.
+  topologySpreadConstraints: []
+  # By default the chart makes a class of its own, just below the system's.
+  priorityClassName: ""
+  # For networks in which the API server cannot reach Pods. The ports below must then be free on the node.
+  hostNetwork: false
+  # How long a Pod serves on after it is told to stop, while its endpoint is being removed.
+  drainSeconds: 15
+
+  # In a cluster with IPv6 Pods: "[::]".
+  listenHost: 0.0.0.0
+  webhookServer:
+    port: 9443
+  metering:
+    port: 8000
+
+  # A Secret with tls.crt, tls.key and ca.crt, in usher's namespace. Without this or cert-manager, usher
+  # makes and renews its own certificates.
+  existingTlsSecret: ""
+  certManager:
+    enabled: false
+    # Turn this off to use `issuerRef`, whose certificates must come with a ca.crt.
+    createSelfSignedIssuer: true
+    issuerRef:
+      name: ""
+      kind: ClusterIssuer
+      group: cert-manager.io
+
+  rbac:
+    serviceAccount:
+      annotations: {}
+    clusterRole:
+      # Rules for what policies read. A ClusterRole labelled
+      # rbac.kyverno.io/aggregate-to-admission-controller: "true" adds its rules too.
+      extraResources: []
+
+  podDisruptionBudget:
+    enabled: true
+    maxUnavailable: 1
+
+  autoscaling:
+    enabled: false
+    minReplicas: 3
+    maxReplicas: 10
+    # Of the CPU request, which is small: 800 is 0.8 cores.
+    targetCPUUtilizationPercentage: 800
+
+  networkPolicy:
+    enabled: false
+    # Who may call the webhook. Empty means anyone, since few networks can select the API server.
+    ingressFrom: []
+
+  serviceMonitor:
+    enabled: false
+    additionalLabels: {}
+    interval: 30s
+
+# The alert rules, as a PrometheusRule.
+prometheusRule:
+  enabled: false
+  additionalLabels: {}
+
+# The dashboards, as a ConfigMap for Grafana's sidecar.
+grafana:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
