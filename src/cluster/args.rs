@@ -82,6 +82,9 @@ pub struct Args {
     #[arg(long, env = "USHER_LEASE_DURATION", value_name = "SECONDS", default_value_t = 15)]
     #[arg(value_parser = clap::value_parser!(u16).range(2..))]
     pub lease_duration: u16,
+
+    #[command(flatten)]
+    pub background: super::background::Args,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]

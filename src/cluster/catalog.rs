@@ -18,6 +18,8 @@ pub struct Catalog {
     pub is_current: bool,
     pub entries: Vec<Entry>,
     pub webhook_settings: WebhookSettings,
+    /// Made of these entries.
+    pub engine: Arc<Snapshot>,
 }
 
 #[derive(Clone)]

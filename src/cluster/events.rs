@@ -9,6 +9,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use crate::engine::CompiledPolicy;
 use crate::server::Outbox;
 use crate::sources::kubernetes::{Api, Collection};
 
@@ -32,6 +33,18 @@ pub struct Reference {
     pub namespace: String,
     pub name: String,
     pub uid: String,
+}
+
+impl Reference {
+    pub fn to_policy(policy: &CompiledPolicy) -> Self {
+        Self {
+            api_version: policy.api_version.clone(),
+            kind: policy.kind.clone(),
+            namespace: policy.metadata.namespace.clone(),
+            name: policy.metadata.name.clone(),
+            uid: policy.metadata.uid.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -156,15 +156,17 @@ impl<'a> Follower<'a> {
             let health = mirror.health();
             health.failure.map_or(health.listed, |error| error.is_not_found())
         };
-        let catalog = Catalog {
+        let mut catalog = Catalog {
             revision: self.catalog.revision + u64::from(changed),
             is_current: self.mirrors().all(is_up),
             entries,
             webhook_settings: self.config.webhooks.clone(),
+            engine: Arc::clone(&self.catalog.engine),
         };
         if changed {
             self.cluster.live.globals().set(catalog.globals());
-            self.gateway.install(Arc::new(catalog.snapshot(self.config.engine_settings(&discovery))));
+            catalog.engine = Arc::new(catalog.snapshot(self.config.engine_settings(&discovery)));
+            self.gateway.install(Arc::clone(&catalog.engine));
         }
         self.catalog = Arc::new(catalog);
         self.cluster.catalog.send_replace(Arc::clone(&self.catalog));

@@ -3,6 +3,7 @@
 //! Each concern is one loop that looks at the current state, acts, and waits for a change.
 
 mod args;
+pub mod background;
 pub mod catalog;
 mod certificates;
 mod check;
@@ -25,6 +26,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 pub use self::args::{Args, InstallationArgs, MatchPolicy};
+use self::background::Courier;
 use self::catalog::Catalog;
 use self::certificates::Certificates;
 pub use self::certificates::Mounted;
@@ -59,6 +61,7 @@ pub struct Cluster {
     discovery: watch::Sender<Arc<Discovery>>,
     catalog: watch::Sender<Arc<Catalog>>,
     violations: Arc<Violations>,
+    courier: Arc<Courier>,
     _events: Task,
 }
 
@@ -81,6 +84,7 @@ impl Cluster {
             discovery: watch::Sender::default(),
             catalog: watch::Sender::default(),
             violations: Arc::new(Violations::new(recorder)),
+            courier: Arc::new(Courier::start(&api, &installation)),
             _events: Task::spawn(events::send(api.clone(), installation.name.clone(), events)),
             args,
             api,
@@ -94,7 +98,7 @@ impl Cluster {
         let check = Check { api: self.api.clone(), discovery: self.discovery(), exception_namespace };
         Hooks {
             lookup: self.live.clone(),
-            observers: vec![self.violations.clone()],
+            observers: vec![self.violations.clone(), self.courier.clone()],
             policy_check: Some(Arc::new(check)),
         }
     }
@@ -134,7 +138,8 @@ impl Cluster {
         tokio::join!(
             self.certificates.renew(),
             Reconciler::new(self).run(&enforced),
-            status::write(self, enforcement)
+            status::write(self, enforcement),
+            background::run(self),
         );
     }
 }

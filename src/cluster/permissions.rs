@@ -1,7 +1,9 @@
-//! Whether usher may read what a policy is about, which it must to report on existing objects.
+//! What RBAC lets usher do, such as reading what a policy is about.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
+use serde::Serialize;
 use serde_json::json;
 
 use super::webhooks::Demand;
@@ -17,12 +19,38 @@ pub async fn unreadable<'d>(api: &Api, demand: &'d Demand) -> Result<Vec<&'d str
     let resources: BTreeSet<_> = whole.map(|target| (&target.group, &target.resource)).collect();
     let mut refused = Vec::new();
     for (group, resource) in resources {
-        let asked =
-            json!({"verb": "list", "group": group, "resource": resource, "namespace": demand.namespace});
-        let answer = api.create(REVIEWS, &json!({"spec": {"resourceAttributes": asked}})).await?;
-        if answer.value().at(&["status", "allowed"]) != Value::Bool(true) {
+        let [group, plural, namespace] = [group, resource, &demand.namespace].map(String::clone);
+        if !may(api, &Deed { verb: "list", group, resource: plural, subresource: String::new(), namespace })
+            .await?
+        {
             refused.push(resource.as_str());
         }
     }
     Ok(refused)
+}
+
+#[derive(PartialEq, Eq, Hash, Serialize)]
+pub struct Deed {
+    pub verb: &'static str,
+    pub group: String,
+    pub resource: String,
+    pub subresource: String,
+    /// Empty for all of them.
+    pub namespace: String,
+}
+
+pub async fn may(api: &Api, deed: &Deed) -> Result<bool, ApiError> {
+    let answer = api.create(REVIEWS, &json!({"spec": {"resourceAttributes": deed}})).await?;
+    Ok(answer.value().at(&["status", "allowed"]) == Value::Bool(true))
+}
+
+impl fmt::Display for Deed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.verb, self.resource)?;
+        let parts = [(".", &self.group), ("/", &self.subresource), (" in ", &self.namespace)];
+        parts
+            .iter()
+            .filter(|(_, part)| !part.is_empty())
+            .try_for_each(|(lead, part)| write!(formatter, "{lead}{part}"))
+    }
 }

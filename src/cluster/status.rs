@@ -8,13 +8,15 @@ use serde_json::{Value as Json, json};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::background::Ledger;
 use super::catalog::{Content, Entry};
 use super::kinds::StatusLayout;
 use super::webhooks::Enforcement;
 use super::{Cluster, permissions};
+use crate::engine::{Compiled, CompiledPolicy};
 use crate::policy::Definition;
 use crate::policy::classic::{Policy, Rule};
-use crate::sources::kubernetes::{ApiError, Backoff, Collection, key_of, resource_version};
+use crate::sources::kubernetes::{ApiError, Backoff, Collection, Signal, key_of, resource_version};
 use crate::value::Value;
 
 const CONCURRENT_WRITES: usize = 8;
@@ -35,14 +37,20 @@ struct Settled {
     versions: [String; 2],
 }
 
+/// What keeps a policy's background work from running. `None` while that is not known yet.
+type Standing<'s> = &'s (dyn Fn(&CompiledPolicy) -> Option<Option<String>> + Sync);
+
 /// Never returns.
 pub async fn write(cluster: &Cluster, mut enforced: watch::Receiver<Enforcement>) {
     let (mut settled, mut backoff) = (HashMap::new(), Backoff::default());
     let mut globals = cluster.live.globals().changed().subscribe();
+    let recorded = Signal::default();
+    let (mut ledger, standings) =
+        (recorded.subscribe(), Ledger::new(&cluster.api, &cluster.installation).follow(&recorded));
     loop {
         let enforcement = enforced.borrow_and_update().clone();
         let mut pause = std::time::Duration::MAX;
-        match pass(cluster, &enforcement, &mut settled).await {
+        match pass(cluster, &enforcement, &standings.current(), &mut settled).await {
             Ok(()) => backoff.reset(),
             Err(error) => {
                 tracing::warn!(%error, "cannot write a status");
@@ -53,6 +61,7 @@ pub async fn write(cluster: &Cluster, mut enforced: watch::Receiver<Enforcement>
             tokio::select! {
                 _ = enforced.changed() => {}
                 _ = globals.changed() => {}
+                _ = ledger.changed() => {}
             }
         };
         _ = timeout(pause, change).await;
@@ -62,11 +71,12 @@ pub async fn write(cluster: &Cluster, mut enforced: watch::Receiver<Enforcement>
 async fn pass(
     cluster: &Cluster,
     enforcement: &Enforcement,
+    standing: Standing<'_>,
     settled: &mut HashMap<String, Settled>,
 ) -> Result<(), ApiError> {
     let (mut before, mut writes) = (std::mem::take(settled), Vec::new());
     for entry in enforcement.catalog.entries.iter().filter(|entry| entry.kind.status != StatusLayout::None) {
-        let Some(verdict) = verdict(cluster, enforcement, entry) else { continue };
+        let Some(verdict) = verdict(cluster, enforcement, standing, entry) else { continue };
         let version = resource_version(entry.object.value());
         match before.remove_entry(entry.uid()) {
             Some((uid, known))
@@ -90,7 +100,12 @@ async fn pass(
 }
 
 /// `None` leaves the status as it is.
-fn verdict(cluster: &Cluster, enforcement: &Enforcement, entry: &Entry) -> Option<Verdict> {
+fn verdict(
+    cluster: &Cluster,
+    enforcement: &Enforcement,
+    standing: Standing<'_>,
+    entry: &Entry,
+) -> Option<Verdict> {
     let problem = match (&*entry.content, &enforcement.failure) {
         (Err(error), _) => Some(error.clone()),
         (Ok(Content::Global(_)), _) => {
@@ -101,6 +116,11 @@ fn verdict(cluster: &Cluster, enforcement: &Enforcement, entry: &Entry) -> Optio
         (_, Some(_)) if is_ready_now(entry) => return None,
         (_, Some(failure)) => Some(format!("The webhook configuration cannot be written: {failure}")),
         _ if enforcement.disabled => Some("The webhooks are disabled; run `usher webhooks enable`".into()),
+        (Ok(Content::Definition(_, Compiled::Policy(policy))), _)
+            if !enforcement.refused.contains_key(entry.uid()) =>
+        {
+            standing(policy)?
+        }
         _ => enforcement.refused.get(entry.uid()).cloned(),
     };
     Some(Verdict { problem, refreshed: None })

@@ -49,13 +49,7 @@ fn on_policy(request: &Request<'_>, result: &RuleResult<'_>, blocked: bool) -> E
         (&result.rule.name, result.status.as_str(), if blocked { " (blocked)" } else { "" });
     Event {
         note: format!("{}: [{rule}] {status}{ending}; {}", describe(&resource), result.message),
-        regarding: Reference {
-            api_version: policy.api_version.clone(),
-            kind: policy.kind.clone(),
-            namespace: policy.metadata.namespace.clone(),
-            name: policy.metadata.name.clone(),
-            uid: policy.metadata.uid.clone(),
-        },
+        regarding: Reference::to_policy(policy),
         related: Some(resource),
         is_warning: true,
         reason: if result.status == Status::Error { "PolicyError" } else { "PolicyViolation" },

@@ -7,14 +7,15 @@ use serde_json::Value as Json;
 use super::cel::{Embedded, MatchConditions};
 use super::compiled::key_of;
 use super::conditions::{Conditions, join};
+use super::generate::{self, Generate, MutateExisting};
 use super::matching::Matcher;
 use super::mutate::Mutate;
 use super::validate::{Enforcement, Validate};
 use super::variables::images::Extractors;
 use super::variables::{Context, compile_template};
 use super::{
-    Body, CompiledException, CompiledPolicy, Family, Phase, Rule, RuleResult, Scope, Status, Verdict,
-    exception,
+    Body, CompiledException, CompiledPolicy, Family, Phase, Reaction, Rule, RuleResult, Scope, Status,
+    Verdict, exception,
 };
 use crate::expr::template::Template;
 use crate::expr::{Context as _, Eval};
@@ -26,12 +27,15 @@ pub struct ClassicRule {
     preconditions: Conditions,
     report_properties: Option<Template>,
     action: Action,
+    pub(super) reaction: Option<Box<Reaction>>,
 }
 
 enum Action {
     Validate(Validate),
     Cel(Embedded),
     Mutate(Mutate),
+    MutateExisting(MutateExisting),
+    Generate(Generate),
 }
 
 pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledPolicy, Invalid> {
@@ -41,7 +45,8 @@ pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledP
         conditions.map(|written| MatchConditions::compile(written, spec.failure_policy()).map(Arc::new));
     let conditions = conditions.transpose().within("webhookConfiguration").within("spec")?;
     let rules = policy.rules().map(|each| {
-        let rule = compile_rule(&each.rule, spec).map_err(|invalid| each.locate(invalid))?;
+        let written = [&json["spec"]["rules"][each.source], &json["spec"]["webhookConfiguration"]];
+        let rule = compile_rule(&each.rule, spec, &written).map_err(|invalid| each.locate(invalid))?;
         Ok(Rule { matcher: rule.matcher.provided(conditions.clone()), ..rule })
     });
     let text = |field| json.get(field).and_then(Json::as_str).unwrap_or_default().to_owned();
@@ -78,10 +83,9 @@ fn mentions_roles(json: &Json) -> bool {
     }
 }
 
-fn compile_rule(rule: &written::Rule, spec: &Spec) -> Result<Rule, Invalid> {
+fn compile_rule(rule: &written::Rule, spec: &Spec, text: &[&Json]) -> Result<Rule, Invalid> {
     let (phase, action, enforcement) = match &rule.validate {
         _ if !rule.verify_images.is_empty() => return Err(unsupported("verifyImages")),
-        _ if rule.has_generate() => return Err(unsupported("generate")),
         Some(validation @ written::Validation { cel: Some(cel), message, .. }) => {
             let embedded = Embedded::compile(&rule.name, cel, message, &rule.cel_preconditions)?;
             (Phase::Validate, Action::Cel(embedded), enforcement(validation, spec))
@@ -90,7 +94,7 @@ fn compile_rule(rule: &written::Rule, spec: &Spec) -> Result<Rule, Invalid> {
             let validate = Validate::compile(&rule.name, validation).within("validate")?;
             (Phase::Validate, Action::Validate(validate), enforcement(validation, spec))
         }
-        _ => (Phase::Mutate, compile_mutation(rule).within("mutate")?, Enforcement::default()),
+        _ => compile_change(rule).map(|(phase, action)| (phase, action, Enforcement::default()))?,
     };
     let properties = rule.report_properties.iter().map(|(key, value)| (key.clone(), value.clone()));
     let properties = (!rule.report_properties.is_empty()).then(|| compile_template(&properties.collect()));
@@ -105,16 +109,25 @@ fn compile_rule(rule: &written::Rule, spec: &Spec) -> Result<Rule, Invalid> {
             preconditions: Conditions::compile(rule.preconditions.as_ref()).within("preconditions")?,
             report_properties: properties.transpose().within("reportProperties")?,
             action,
+            reaction: Phase::REACTING.contains(&phase).then(|| generate::reaction(rule, spec, text).into()),
         }),
     })
 }
 
-fn compile_mutation(rule: &written::Rule) -> Result<Action, Invalid> {
-    match &rule.mutate {
-        Some(mutation) if mutation.targets.is_empty() => Mutate::compile(mutation).map(Action::Mutate),
-        Some(_) => Err(unsupported("targets")),
-        None => Err(Invalid::new("the rule does nothing")),
-    }
+fn compile_change(rule: &written::Rule) -> Result<(Phase, Action), Invalid> {
+    Ok(match (&rule.generate, &rule.mutate) {
+        (Some(generation), _) if rule.has_generate() => {
+            (Phase::Generate, Action::Generate(Generate::compile(generation).within("generate")?))
+        }
+        (_, Some(mutation)) if mutation.targets.is_empty() => {
+            (Phase::Mutate, Action::Mutate(Mutate::compile(mutation).within("mutate")?))
+        }
+        (_, Some(mutation)) => (
+            Phase::MutateExisting,
+            Action::MutateExisting(MutateExisting::compile(mutation).within("mutate")?),
+        ),
+        _ => return Err(Invalid::new("the rule does nothing").within("mutate")),
+    })
 }
 
 fn enforcement(validation: &written::Validation, spec: &Spec) -> Enforcement {
@@ -157,6 +170,10 @@ impl ClassicRule {
                 embedded.evaluate(scope, result).map(Some)
             }
             Action::Mutate(mutate) if result.exceptions.is_empty() => mutate.evaluate(scope).map(Some),
+            Action::MutateExisting(it) if result.exceptions.is_empty() => {
+                it.evaluate(scope, result).map(Some)
+            }
+            Action::Generate(it) if result.exceptions.is_empty() => it.evaluate(scope, result).map(Some),
             _ => exception::skipped(result.exceptions, rt).map(Some),
         }
     }

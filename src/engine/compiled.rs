@@ -7,7 +7,7 @@ use super::classic::{self, ClassicRule};
 use super::matching::Matcher;
 use super::validate::Enforcement;
 use super::variables::images::Extractors;
-use super::{CompiledException, RuleResult, Scope, Settings, Snapshot, Verdict};
+use super::{CompiledException, Reaction, RuleResult, Scope, Settings, Snapshot, Verdict};
 use crate::expr::Eval;
 use crate::policy::{
     Definition, Diagnostic, Diagnostics, FailurePolicy, Invalid, Loaded, Metadata, PolicySet,
@@ -18,6 +18,13 @@ use crate::policy::{
 pub enum Phase {
     Mutate,
     Validate,
+    /// This and the next act on other objects, once the request has been admitted.
+    Generate,
+    MutateExisting,
+}
+
+impl Phase {
+    pub const REACTING: [Self; 2] = [Self::Generate, Self::MutateExisting];
 }
 
 /// Each has its own exceptions and its own wording of denials.
@@ -63,6 +70,16 @@ pub struct Rule {
 pub enum Body {
     Classic(ClassicRule),
     Cel(CelRule),
+}
+
+impl Rule {
+    /// For a rule of one of [`Phase::REACTING`].
+    pub fn reaction(&self) -> Option<&Reaction> {
+        match &self.body {
+            Body::Classic(rule) => rule.reaction.as_deref(),
+            Body::Cel(rule) => rule.reaction.as_deref(),
+        }
+    }
 }
 
 impl Body {

@@ -27,6 +27,8 @@ pub enum Policies<'a> {
     /// Those with this `NAME` or `NAMESPACE/NAME`.
     Named(Prefix<'a>, &'a str),
     Only(&'a CompiledPolicy),
+    /// One rule, and under `applyRules: One` those that may keep it from running.
+    Rule(&'a CompiledPolicy, &'a Rule),
 }
 
 /// Narrows a selection to one CEL kind: see [`CompiledPolicy::webhook_prefix`]. The empty one selects all kinds,
@@ -36,6 +38,14 @@ pub type Prefix<'a> = &'a str;
 impl From<Phase> for Selection<'_> {
     fn from(phase: Phase) -> Self {
         Self { phase, policies: Policies::All, timed: false }
+    }
+}
+
+impl Selection<'_> {
+    #[inline]
+    fn takes(&self, entry: &Entry) -> bool {
+        let Policies::Rule(policy, only) = self.policies else { return true };
+        policy.stops_at_first || entry.rule().is_some_and(|rule| std::ptr::eq(rule, only))
     }
 }
 
@@ -63,14 +73,42 @@ impl Snapshot {
             if let Some(&(_, first)) = entries.peek()
                 && self.selects(selection, &first.policy, request)
             {
-                run.policy(&first.policy, entries)?;
+                run.policy(&first.policy, entries.filter(|(_, entry)| selection.takes(entry)))?;
             }
         }
         if selection.phase == Phase::Mutate {
             run.reinvoke(&self.entries)?;
         }
         rt.confine(None);
-        Ok(Outcome { results: run.results.into_bump_slice(), object: run.subject.object })
+        let hands_over =
+            self.hands_over && selection.phase == Phase::Validate && request.origin == Origin::Admission;
+        let triggered = if hands_over { self.triggered(selection, subject, rt)? } else { &[] };
+        Ok(Outcome { results: run.results.into_bump_slice(), object: run.subject.object, triggered })
+    }
+
+    /// The rules that match and need the request. Only the leader evaluates them, so they cost no more here.
+    fn triggered<'a>(
+        &'a self,
+        selection: Selection<'_>,
+        subject: &Subject<'a>,
+        rt: &Runtime<'a>,
+    ) -> Result<&'a [(&'a CompiledPolicy, &'a Rule)], Halt> {
+        let (mut triggered, request) = (ArenaVec::new_in(rt.arena()), subject.request);
+        let slots = Phase::REACTING.into_iter().flat_map(|phase| self.slots(phase, subject, rt));
+        for entry in slots.filter_map(|&slot| self.entries.get(slot as usize)) {
+            let needs_request =
+                |rule: &&Rule| rule.reaction().is_some_and(|it| it.hands_over(request.operation));
+            let Some(rule) = entry.rule().filter(needs_request) else { continue };
+            // The leader reports an error in matching, when it meets it again.
+            let matches = || rule.matcher.miss(subject, rt).map(|miss| miss.is_none());
+            if self.selects(selection, &entry.policy, request)
+                && matches().or_else(|fault| fault.recoverable().map(|_| true))?
+                && !self.ignores(selection.phase, subject, rt)?
+            {
+                triggered.push((&*entry.policy, rule));
+            }
+        }
+        Ok(triggered.into_bump_slice())
     }
 
     /// Whether the installation's settings hide the request from all policies.
@@ -101,11 +139,11 @@ impl Snapshot {
                     && !(policy.own_webhook && self.settings().own_webhooks)
             }
             Policies::Named(prefix, key) => has(prefix) && policy.key == key,
-            Policies::Only(only) => std::ptr::eq(only, policy),
+            Policies::Only(only) | Policies::Rule(only, _) => std::ptr::eq(only, policy),
         };
         let runs_here = match request.origin {
             Origin::Admission => policy.admission,
-            Origin::Background => policy.background,
+            Origin::Background => policy.background || Phase::REACTING.contains(&selection.phase),
             Origin::Offline => true,
         };
         is_chosen && runs_here && policy.home().is_none_or(|home| home == request.object_namespace())
@@ -174,6 +212,7 @@ impl<'a> Run<'a> {
             message: "",
             action: rule.enforcement.default,
             patched: None,
+            effects: &[],
             exceptions: &[],
             properties: Value::Null,
             duration: None,

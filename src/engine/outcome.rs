@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Body, CompiledException, CompiledPolicy, Phase, Rule};
+use super::{Body, CompiledException, CompiledPolicy, Effect, Phase, Rule};
 use crate::policy::FailurePolicy;
 use crate::policy::classic::FailureAction;
 use crate::value::Value;
@@ -75,6 +75,8 @@ pub struct RuleResult<'a> {
     pub action: FailureAction,
     /// The object after this rule, if the rule changed it.
     pub patched: Option<Value<'a>>,
+    /// What a rule of one of [`Phase::REACTING`] wants written.
+    pub effects: &'a [Effect<'a>],
     /// The exceptions that matched.
     pub exceptions: &'a [&'a CompiledException],
     /// The rule's `reportProperties`, filled in; null without any.
@@ -89,6 +91,7 @@ impl<'a> RuleResult<'a> {
         match self.rule.name.as_str() {
             "" if !self.exceptions.is_empty() => "exception",
             "" if self.status == Status::Error && self.rule.phase == Phase::Mutate => "evaluation",
+            "" if self.rule.phase == Phase::Generate => &self.policy.metadata.name,
             name => name,
         }
     }
@@ -122,6 +125,8 @@ pub struct Outcome<'a> {
     pub results: &'a [RuleResult<'a>],
     /// The object after all mutations.
     pub object: Value<'a>,
+    /// Of a validating review: the rules that the leader has to run with this request at hand.
+    pub triggered: &'a [(&'a CompiledPolicy, &'a Rule)],
 }
 
 impl Outcome<'_> {

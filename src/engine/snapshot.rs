@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::index::{Index, Slot};
-use super::{CompiledException, CompiledPolicy, Gvk, Phase, Request, Rule, Settings, Subject};
+use super::{CompiledException, CompiledPolicy, Gvk, Phase, Reaction, Request, Rule, Settings, Subject};
 use crate::expr::Runtime;
 use crate::text::plural;
 
@@ -17,6 +17,8 @@ pub struct Snapshot {
     /// By their usual resource name, since the request for a subresource does not name its parent's kind.
     parent_kinds: HashMap<String, Box<str>>,
     settings: Settings,
+    /// Whether any rule needs requests to be passed to the leader.
+    pub(super) hands_over: bool,
 }
 
 /// One rule, with the exceptions that name it.
@@ -59,7 +61,9 @@ impl Snapshot {
             }
         }
         let indexes = filed.into_iter().map(|(phase, filed)| (phase, Index::new(filed))).collect();
-        Self { policies, indexes, ..snapshot }
+        let hands_over =
+            snapshot.rules().any(|(_, rule)| rule.reaction().is_some_and(Reaction::takes_requests));
+        Self { policies, indexes, hands_over, ..snapshot }
     }
 
     /// In the order of evaluation.

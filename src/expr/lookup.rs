@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::Halt;
+use super::{Halt, Kinds};
 use crate::value::{Document, Value};
 
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +31,14 @@ pub enum Query<'q> {
     Resource {
         api_version: &'q str,
         resource: &'q str,
+        namespace: &'q str,
+        name: &'q str,
+        selector: &'q str,
+    },
+    /// An array of the objects of some kinds. An empty `namespace` or `name` stands for all, and the namespace
+    /// says nothing about cluster-wide objects.
+    Objects {
+        kinds: &'q Kinds,
         namespace: &'q str,
         name: &'q str,
         selector: &'q str,
@@ -92,6 +100,7 @@ impl Query<'_> {
             Self::Roles { username, .. } => format!("the roles of {username}"),
             Self::Api { path, .. } => format!("API path {path}"),
             Self::Resource { resource, namespace, name, .. } => format!("{resource} {namespace}/{name}"),
+            Self::Objects { kinds, namespace, name, .. } => format!("{kinds} {namespace}/{name}"),
             Self::Http { url, .. } => format!("URL {url}"),
             Self::Global { name, .. } => format!("GlobalContextEntry {name}"),
             Self::Image { reference, .. } => format!("image {reference}"),
@@ -102,7 +111,9 @@ impl Query<'_> {
     pub(super) fn stays_within(&self, home: &str) -> bool {
         match *self {
             Self::Namespace { name } => name == home,
-            Self::ConfigMap { namespace, .. } | Self::Resource { namespace, .. } => namespace == home,
+            Self::ConfigMap { namespace, .. }
+            | Self::Resource { namespace, .. }
+            | Self::Objects { namespace, .. } => namespace == home,
             Self::Api { path, .. } => path_namespace(path) == Some(home),
             // Shared entries hold whatever the cluster's administrator collected, from any namespace.
             Self::Global { .. } => false,

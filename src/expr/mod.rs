@@ -3,10 +3,12 @@
 pub mod cel;
 mod fault;
 pub mod jmespath;
+mod kinds;
 mod lookup;
 mod runtime;
 pub mod template;
 
 pub use fault::{Context, Eval, Fault, Halt};
+pub use kinds::Kinds;
 pub use lookup::{Lookup, LookupError, NoLookup, Query};
 pub use runtime::{Budget, Registry, Runtime, Scratch};

@@ -43,6 +43,8 @@ const KINDS: &[Kind] = &[
     Kind::namespaced(CEL, "NamespacedValidatingPolicy", SINCE_BETA, cel::validating::read),
     Kind::cluster(CEL, "MutatingPolicy", ALL_VERSIONS, cel::mutating::read),
     Kind::namespaced(CEL, "NamespacedMutatingPolicy", SINCE_BETA, cel::mutating::read),
+    Kind::cluster(CEL, "GeneratingPolicy", ALL_VERSIONS, cel::generating::read),
+    Kind::namespaced(CEL, "NamespacedGeneratingPolicy", SINCE_BETA, cel::generating::read),
     Kind::namespaced(CEL, "PolicyException", ALL_VERSIONS, cel_exception),
     Kind::cluster(NATIVE, "ValidatingAdmissionPolicy", ALL_VERSIONS, cel::validating::read_native),
     Kind::cluster(NATIVE, "ValidatingAdmissionPolicyBinding", ALL_VERSIONS, binding),
@@ -130,6 +132,7 @@ pub fn report_source(kind: &str) -> &'static str {
     match kind.trim_start_matches("Namespaced") {
         "ValidatingPolicy" => "KyvernoValidatingPolicy",
         "MutatingPolicy" => "KyvernoMutatingPolicy",
+        "GeneratingPolicy" => "KyvernoGeneratingPolicy",
         "ValidatingAdmissionPolicy" => "ValidatingAdmissionPolicy",
         "MutatingAdmissionPolicy" => "MutatingAdmissionPolicy",
         _ => "kyverno",

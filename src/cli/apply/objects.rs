@@ -1,4 +1,4 @@
-//! Where the objects that policies mutated go: to the screen, into a pipe, or into files.
+//! Where the objects that policies mutated or generated go: to the screen, into a pipe, or into files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -34,15 +34,56 @@ pub fn show(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
                 yaml::to_string(object)
             )?;
         }
+        show_reactions(out, evaluation)?;
     }
     Ok(())
 }
 
-/// Writes the objects as they would be admitted, and nothing else.
+fn show_reactions(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<()> {
+    for (response, trigger) in evaluation.steps().filter(|(response, _)| response.stage == Stage::Reaction) {
+        let heading = format!("policy {} applied to {}", response.policy.name, evaluation.resource.path());
+        let (heading, targets) =
+            (printable(&heading), patched_targets(response).map(document).collect::<String>());
+        if response.rules.iter().any(|rule| rule.target.is_some()) {
+            let remark = if targets.is_empty() {
+                "The policy left its targets unchanged."
+            } else {
+                "Mutation has been applied successfully."
+            };
+            write!(
+                out,
+                "\n{heading}:\n{}\n---\npatched targets: \n\n{targets}\nMutation:\n{remark}\n",
+                yaml::to_string(trigger)
+            )?;
+        }
+        for object in generated(response) {
+            writeln!(
+                out,
+                "\n{heading}:\n{}\nGenerate:\nGeneration completed successfully.",
+                document(object)
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn patched_targets<'r>(response: &'r Response) -> impl Iterator<Item = &'r Json> {
+    let passed = response.rules.iter().filter(|rule| rule.verdict == Verdict::Pass);
+    passed.filter_map(|rule| Some(&rule.target.as_ref()?.json))
+}
+
+fn generated<'r>(response: &'r Response) -> impl Iterator<Item = &'r Json> {
+    response.rules.iter().flat_map(|rule| &rule.generated).map(|resource| &resource.json)
+}
+
+/// Writes the objects as they would be admitted, patched or generated, and nothing else.
 pub fn pipe(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
     evaluations
         .iter()
-        .filter_map(final_object)
+        .flat_map(|evaluation| {
+            let others = evaluation.responses.iter().flat_map(|it| patched_targets(it).chain(generated(it)));
+            final_object(evaluation).into_iter().chain(others)
+        })
         .try_for_each(|object| out.write_all(document(object).as_bytes()))
 }
 
@@ -55,10 +96,18 @@ pub fn save(target: &Path, evaluations: &[Evaluation]) -> Result<()> {
         files.insert(target.to_owned(), String::new());
     }
     for evaluation in evaluations {
-        let Some(object) = final_object(evaluation) else { continue };
-        let path =
-            if is_file { target.to_owned() } else { target.join(file_name(evaluation.resource.name())) };
-        files.entry(path).or_default().push_str(&document(object));
+        let mut add = |name: &str, deed: &str, object: &Json| {
+            let path = if is_file { target.to_owned() } else { target.join(file_name(name, deed)) };
+            files.entry(path).or_default().push_str(&document(object));
+        };
+        let targets = evaluation.responses.iter().flat_map(patched_targets);
+        final_object(evaluation)
+            .into_iter()
+            .chain(targets)
+            .for_each(|it| add(evaluation.resource.name(), "mutated", it));
+        for response in &evaluation.responses {
+            generated(response).for_each(|object| add(&response.policy.name, "generated", object));
+        }
     }
     files.iter().try_for_each(|(path, text)| {
         let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
@@ -77,6 +126,6 @@ fn document(object: &Json) -> String {
 }
 
 /// A name is the resource's own text, and must not lead out of the folder.
-fn file_name(resource_name: &str) -> String {
-    format!("{}-mutated.yaml", resource_name.replace(|c: char| c == '/' || c == '\\' || c.is_control(), "_"))
+fn file_name(resource_name: &str, deed: &str) -> String {
+    format!("{}-{deed}.yaml", resource_name.replace(|c: char| c == '/' || c == '\\' || c.is_control(), "_"))
 }

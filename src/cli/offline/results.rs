@@ -94,6 +94,8 @@ pub struct Response<'r> {
 pub enum Stage {
     Mutation,
     Validation,
+    /// Generate rules, and mutate rules with targets.
+    Reaction,
 }
 
 pub struct RuleResult {
@@ -104,6 +106,9 @@ pub struct RuleResult {
     pub audit: bool,
     /// The `properties` of its entry in a report.
     pub properties: StringMap,
+    pub generated: Vec<Resource>,
+    /// A rule with targets has a result for each. This is the target as the rule left it.
+    pub target: Option<Resource>,
 }
 
 impl<'r> Evaluation<'r> {

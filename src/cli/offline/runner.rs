@@ -6,7 +6,10 @@ use std::sync::Arc;
 use super::request::Envelope;
 use super::{Evaluation, PolicyInfo, Resource, Response, RuleResult, Stage, Values, Verdict};
 use crate::cli::progress;
-use crate::engine::{self, CompiledPolicy, Phase, Policies, Request, Selection, Snapshot, Status};
+use crate::engine::generate::labels::labelled;
+use crate::engine::{
+    self, CompiledPolicy, Effect, Family, Phase, Policies, Request, Selection, Snapshot, Status,
+};
 use crate::expr::{Budget, Lookup, Runtime, Scratch};
 use crate::policy::classic::FailureAction;
 use crate::policy::{Diagnostic, StringMap};
@@ -14,7 +17,12 @@ use crate::sources::offline::Offline;
 use crate::value::{Document, Object, Value};
 
 /// In the API server's order: validation sees the object as mutation left it.
-const STAGES: [(Stage, Phase); 2] = [(Stage::Mutation, Phase::Mutate), (Stage::Validation, Phase::Validate)];
+const STAGES: [(Stage, Phase); 4] = [
+    (Stage::Mutation, Phase::Mutate),
+    (Stage::Validation, Phase::Validate),
+    (Stage::Reaction, Phase::MutateExisting),
+    (Stage::Reaction, Phase::Generate),
+];
 
 pub struct Runner {
     pub(super) snapshot: Snapshot,
@@ -65,9 +73,7 @@ impl Runner {
         let mut responses = Vec::new();
         for (stage, phase) in STAGES {
             let policies = self.snapshot.policies().iter().zip(&self.policies);
-            for (compiled, policy) in
-                policies.filter(|(it, _)| it.rules.iter().any(|rule| rule.phase == phase))
-            {
+            for (compiled, policy) in policies.filter(|(it, _)| takes_part(it, phase)) {
                 let step = Step { resource, envelope: &envelope, scratch: &scratch, compiled, policy, phase };
                 let (rules, after) = self.step(&step, object).unwrap_or_else(|error| (vec![*error], object));
                 let changed = stage == Stage::Mutation && after != object;
@@ -96,7 +102,7 @@ impl Runner {
         let outcome = self.snapshot.evaluate(selection, &request, &runtime).map_err(no_answer)?;
         let is_untouched = step.phase != Phase::Mutate || outcome.object.same(object);
         let after = if is_untouched { object } else { outcome.object.copy_into(step.scratch.arena()) };
-        Ok((outcome.results.iter().map(rule_result).collect(), after))
+        Ok((outcome.results.iter().flat_map(|it| with_effects(it, outcome.object)).collect(), after))
     }
 }
 
@@ -107,6 +113,29 @@ struct Step<'s, 'a> {
     compiled: &'a CompiledPolicy,
     policy: &'a PolicyInfo,
     phase: Phase,
+}
+
+/// A MutatingPolicy without targets has patched the resource already, as if at admission.
+fn takes_part(policy: &CompiledPolicy, phase: Phase) -> bool {
+    let has = |phase| policy.rules.iter().any(|rule| rule.phase == phase);
+    has(phase) && !(phase == Phase::MutateExisting && policy.family == Family::Cel && has(Phase::Mutate))
+}
+
+fn with_effects(result: &engine::RuleResult<'_>, trigger: Value<'_>) -> Vec<RuleResult> {
+    let resource = |json| Resource { json, payload: None };
+    if result.rule.phase == Phase::MutateExisting && !result.effects.is_empty() {
+        let of_target = |effect: &Effect<'_>| RuleResult {
+            target: Some(resource(effect.object.to_json())),
+            ..rule_result(&engine::RuleResult { status: effect.status, message: effect.message, ..*result })
+        };
+        return result.effects.iter().map(of_target).collect();
+    }
+    // Kyverno's command line shows the labels only for its classic kinds.
+    let generated = result.effects.iter().map(|effect| match result.policy.family {
+        Family::Classic => labelled(effect, result, trigger),
+        Family::Cel => effect.object.to_json(),
+    });
+    vec![RuleResult { generated: generated.map(resource).collect(), ..rule_result(result) }]
 }
 
 fn rule_result(result: &engine::RuleResult<'_>) -> RuleResult {
@@ -129,6 +158,8 @@ fn rule_result(result: &engine::RuleResult<'_>) -> RuleResult {
         message: result.message.to_owned(),
         audit: result.action != FailureAction::Enforce,
         properties,
+        generated: Vec::new(),
+        target: None,
     }
 }
 
@@ -141,5 +172,7 @@ fn no_answer(reason: impl Display) -> Box<RuleResult> {
         message,
         audit: false,
         properties: StringMap::new(),
+        generated: Vec::new(),
+        target: None,
     })
 }

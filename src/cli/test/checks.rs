@@ -50,6 +50,8 @@ fn facts(response: &Response, result: &RuleResult) -> Json {
     let rule_type = match response.stage {
         Stage::Mutation => "Mutation",
         Stage::Validation => "Validation",
+        Stage::Reaction if result.target.is_some() => "Mutation",
+        Stage::Reaction => "Generation",
     };
     json!({
         "name": result.name,

@@ -7,8 +7,10 @@ use serde_json::Value as Json;
 use super::compare;
 use super::manifest::Expectation;
 use super::output::Row;
-use crate::cli::offline::{Evaluation, PolicyInfo, Resource, Resources, Response, RuleResult, Verdict};
-use crate::cli::{Error, Result};
+use crate::cli::Result;
+use crate::cli::offline::{
+    Evaluation, PolicyInfo, Resource, Resources, Response, RuleResult, Stage, Verdict,
+};
 use crate::policy::nearest;
 
 /// What came of checking one test.
@@ -29,16 +31,21 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn check(&mut self, expectation: &Expectation) -> Result<()> {
-        if !expectation.generated_resource.is_empty() || !expectation.clone_source_resource.is_empty() {
-            return Err(Error::new("generatedResource and cloneSourceResource are not supported"));
-        }
-        let patched = match expectation.patched_resources.as_str() {
-            "" => None,
-            path => Some(Resources::read(&[self.folder.join(path)]).complete()?),
-        };
+        let read =
+            |path: &str| (!path.is_empty()).then(|| Resources::read(&[self.folder.join(path)]).complete());
+        let patched = read(&expectation.patched_resources).transpose()?;
+        let generated = read(&expectation.generated_resource).transpose()?;
         let rule_exists = self.check_rule_name(expectation);
+        if self.check_targets(expectation, patched.as_deref()) {
+            return Ok(());
+        }
         for evaluation in self.select(expectation) {
-            self.check_resource(expectation, evaluation, patched.as_deref(), rule_exists);
+            if !generated
+                .as_ref()
+                .is_some_and(|expected| self.check_generated(expectation, evaluation, expected))
+            {
+                self.check_resource(expectation, evaluation, patched.as_deref(), rule_exists);
+            }
         }
         Ok(())
     }
@@ -105,7 +112,10 @@ impl<'a> Judge<'a> {
         {
             for rule in response.rules.iter().filter(|rule| expectation.covers(response.policy, rule)) {
                 excluded = false;
-                match patched.map(|all| all.iter().find(|expected| expected.is_same_object(resource))) {
+                match patched
+                    .filter(|_| rule.target.is_none())
+                    .map(|all| all.iter().find(|expected| expected.is_same_object(resource)))
+                {
                     Some(None) => {
                         let message = format!("{} does not hold {label}", expectation.patched_resources);
                         self.findings.doubts.push(expectation.row(&label, false, "Not in file", message));
@@ -130,7 +140,7 @@ impl<'a> Judge<'a> {
 }
 
 impl Expectation {
-    fn is_about(&self, policy: &PolicyInfo) -> bool {
+    pub(super) fn is_about(&self, policy: &PolicyInfo) -> bool {
         match self.policy.split_once('/') {
             Some((namespace, name)) => name == policy.name && [namespace, ""].contains(&&*policy.namespace),
             None => self.policy == policy.name,
@@ -138,7 +148,7 @@ impl Expectation {
     }
 
     /// A rule's name also stands for the rules that are generated from it.
-    fn covers(&self, policy: &PolicyInfo, rule: &RuleResult) -> bool {
+    pub(super) fn covers(&self, policy: &PolicyInfo, rule: &RuleResult) -> bool {
         let is_named = |prefix| rule.name.strip_prefix(prefix) == Some(&self.rule);
         self.rule.is_empty()
             || policy.rule_names.is_empty()
@@ -146,7 +156,7 @@ impl Expectation {
     }
 
     /// `objects` are the expected and the actual one.
-    fn judge(
+    pub(super) fn judge(
         &self,
         label: &str,
         response: &Response,
@@ -159,12 +169,15 @@ impl Expectation {
         }
         let verdict = response.verdict(rule, false);
         if verdict == self.result {
-            return self.row(label, true, "Ok", rule.message.clone());
+            // Kyverno has a row for each generated resource, and calls a trigger without any excluded.
+            let is_excluded =
+                verdict == Verdict::Skip && response.stage == Stage::Reaction && rule.target.is_none();
+            return self.row(label, true, if is_excluded { "Excluded" } else { "Ok" }, rule.message.clone());
         }
         self.row(label, false, &format!("Want {}, got {verdict}", self.result), rule.message.clone())
     }
 
-    fn row(&self, resource: &str, passed: bool, reason: &str, message: String) -> Row {
+    pub(super) fn row(&self, resource: &str, passed: bool, reason: &str, message: String) -> Row {
         let (policy, rule) = (self.policy.clone(), self.rule.clone());
         Row { policy, rule, resource: resource.to_owned(), passed, reason: reason.to_owned(), message }
     }

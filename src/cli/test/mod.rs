@@ -5,6 +5,7 @@ mod compare;
 mod judge;
 mod manifest;
 mod output;
+mod reactions;
 mod selector;
 mod suite;
 

@@ -1,6 +1,6 @@
 //! Runs one test, from its file to its rows.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::judge::{Findings, Judge};
@@ -50,7 +50,9 @@ impl Suite {
             return Ok(());
         }
         let folder = self.file.parent().unwrap_or(Path::new(""));
-        let inputs = test.inputs(folder)?;
+        let mut inputs = test.inputs(folder)?;
+        let sources = expectations.iter().map(|it| &it.clone_source_resource).filter(|path| !path.is_empty());
+        inputs.existing.extend(sources.map(|path| folder.join(path)).collect::<BTreeSet<_>>());
         let policies = args.git.fetch(&inputs.policies)?;
         let runner = Runner::load(Inputs { policies: policies.paths.clone(), ..inputs })?;
         self.warnings.extend(runner.warnings().iter().map(ToString::to_string));

@@ -12,7 +12,9 @@ impl Demand {
     pub(super) fn of_cel(policy: &Policy, discovery: &Discovery) -> Self {
         let stage = match policy.action {
             Action::Validate(_) => Stage::Validate,
-            Action::Mutate(_) => Stage::Mutate,
+            Action::Mutate(_) if policy.targets().is_none() => Stage::Mutate,
+            // What acts on other objects is triggered from the stage that sees the final object.
+            Action::Mutate(_) | Action::Generate(_) => Stage::Validate,
         };
         let constraints = policy.constraints();
         let mut targets = Vec::new();

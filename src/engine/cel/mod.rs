@@ -3,11 +3,14 @@
 mod embedded;
 mod exception;
 mod frame;
+mod generations;
 mod mutations;
 mod params;
 mod pod_template;
+mod reaction;
 mod roots;
 mod rule;
+mod targets;
 mod validations;
 
 pub use embedded::Embedded;

@@ -4,19 +4,24 @@
 
 use std::sync::Arc;
 
+use super::generations::Generations;
 use super::mutations::Mutations;
 use super::params::Params;
+use super::reaction::reaction;
+use super::targets::Targets;
 use super::validations::{AuditAnnotations, Validations, Wording};
 use super::{CelException, Expressions, PodTemplate, Roots};
 use crate::engine::compiled::{Family, key_of};
+use crate::engine::generate::Patches;
 use crate::engine::matching::Matcher;
 use crate::engine::validate::Enforcement;
 use crate::engine::variables::images::Extractors;
 use crate::engine::{
-    Body, CompiledException, CompiledPolicy, Phase, Rule, RuleResult, Scope, Status, Verdict, exception,
+    Body, CompiledException, CompiledPolicy, Phase, Reaction, Rule, RuleResult, Scope, Status, Verdict,
+    exception,
 };
 use crate::expr::Eval;
-use crate::expr::cel::Type;
+use crate::expr::cel::{Activation, Type};
 use crate::policy::cel::{self as written, Binding, Mode, Policy, Reinvocation, ValidationAction};
 use crate::policy::classic::FailureAction;
 use crate::policy::{Invalid, Loaded, Locate};
@@ -30,6 +35,7 @@ pub struct CelRule {
     pub warns: bool,
     /// `reinvocationPolicy: IfNeeded`.
     pub reinvokes: bool,
+    pub(in crate::engine) reaction: Option<Box<Reaction>>,
 }
 
 struct Logic {
@@ -39,13 +45,14 @@ struct Logic {
 
 enum Action {
     Validate(Validations, AuditAnnotations),
-    Mutate(Mutations),
+    Mutate(Mutations, Option<Box<Targets>>),
+    Generate(Generations),
 }
 
 pub fn compile(policy: &Policy, loaded: &Loaded) -> Result<CompiledPolicy, Invalid> {
     let logic = Arc::new(Logic::compile(policy).within("spec")?);
     let rules = match policy.native.as_ref().map(|native| native.bindings.as_slice()) {
-        None | Some([]) => [rule(policy, None, logic)].into(),
+        None | Some([]) => own_rules(policy, &logic, &loaded.json["spec"]).collect(),
         Some(bindings) => bindings.iter().map(|binding| rule(policy, Some(binding), logic.clone())).collect(),
     };
     Ok(CompiledPolicy {
@@ -66,6 +73,21 @@ pub fn compile(policy: &Policy, loaded: &Loaded) -> Result<CompiledPolicy, Inval
     })
 }
 
+/// A MutatingPolicy can have two: one for the request's object, and one for what exists.
+fn own_rules(policy: &Policy, logic: &Arc<Logic>, spec: &serde_json::Value) -> impl Iterator<Item = Rule> {
+    let generates = matches!(policy.action, written::Action::Generate(_));
+    let at_admission = (!generates && policy.targets().is_none()).then(|| rule(policy, None, logic.clone()));
+    let reacting = (generates || policy.mutates_existing()).then(|| {
+        let mut rule = rule(policy, None, logic.clone());
+        rule.phase = if generates { Phase::Generate } else { Phase::MutateExisting };
+        if let Body::Cel(body) = &mut rule.body {
+            body.reaction = Some(reaction(policy, spec).into());
+        }
+        rule
+    });
+    at_admission.into_iter().chain(reacting)
+}
+
 fn rule(policy: &Policy, binding: Option<&Binding>, logic: Arc<Logic>) -> Rule {
     let (phase, actions, reinvokes) = match &policy.action {
         written::Action::Validate(validating) => {
@@ -75,6 +97,7 @@ fn rule(policy: &Policy, binding: Option<&Binding>, logic: Arc<Logic>) -> Rule {
         written::Action::Mutate(mutating) => {
             (Phase::Mutate, &[][..], mutating.reinvocation_policy == Some(Reinvocation::IfNeeded))
         }
+        written::Action::Generate(_) => (Phase::Generate, &[][..], false),
     };
     let denies = actions.is_empty() || actions.contains(&ValidationAction::Deny);
     let params = policy.native.as_ref().zip(binding).and_then(|(native, binding)| {
@@ -100,6 +123,7 @@ fn rule(policy: &Policy, binding: Option<&Binding>, logic: Arc<Logic>) -> Rule {
             covers_controllers: !policy.controllers().is_empty(),
             warns: actions.contains(&ValidationAction::Warn),
             reinvokes,
+            reaction: None,
         }),
     }
 }
@@ -112,6 +136,9 @@ impl Logic {
             Some(native) if native.param_kind.is_some() => environment.declare_root("params", Type::Dyn),
             Some(_) => {}
         }
+        if let written::Action::Generate(_) = policy.action {
+            Generations::declare(&mut environment, !policy.metadata.namespace.is_empty())?;
+        }
         let expressions =
             Expressions::compile(environment, &policy.frame.variables, &policy.frame.match_conditions)?;
         let environment = &expressions.environment;
@@ -122,7 +149,12 @@ impl Logic {
                 AuditAnnotations::compile(environment, &validating.audit_annotations)?,
             ),
             written::Action::Mutate(mutating) => {
-                Action::Mutate(Mutations::compile(environment, &mutating.mutations)?)
+                let targets = policy.targets().map(|it| Targets::compile(environment, it).map(Box::new));
+                let targets = targets.transpose().within("targetMatchConstraints")?;
+                Action::Mutate(Mutations::compile(environment, &mutating.mutations)?, targets)
+            }
+            written::Action::Generate(it) => {
+                Action::Generate(Generations::compile(environment, &it.generate)?)
             }
         };
         Ok(Self { expressions, action })
@@ -182,9 +214,43 @@ impl CelRule {
                 result.properties = annotations.values(&activation, rt)?;
                 validations.violation(&activation, rt)?.unwrap_or(Verdict::pass("success"))
             }
-            Action::Mutate(mutations) => {
+            Action::Generate(generations) => generations.evaluate(expressions, roots, scope, result)?,
+            Action::Mutate(mutations, targets) if self.reaction.is_some() => {
+                self.patch_existing(mutations, targets.as_deref(), roots, &activation, scope)?.finish(result)
+            }
+            Action::Mutate(mutations, _) => {
                 Verdict::patched(mutations.apply(expressions, roots, &activation, rt)?, "success")
             }
         }))
+    }
+
+    /// As in Kyverno, the match conditions must hold for the trigger and again for each target.
+    fn patch_existing<'a>(
+        &'a self,
+        mutations: &'a Mutations,
+        targets: Option<&'a Targets>,
+        trigger: Roots<'a, '_>,
+        activation: &Activation<'a, '_>,
+        scope: &Scope<'a>,
+    ) -> Eval<'a, Patches<'a>> {
+        let (expressions, rt, itself) = (&self.logic.expressions, scope.rt, [(scope.subject, None)]);
+        let found = targets.map(|targets| targets.find(activation, scope.subject, rt)).transpose()?;
+        let mut patches = Patches::new(rt);
+        for &(subject, through) in found.unwrap_or(&itself) {
+            patches.add(subject.object, through, |object| {
+                let roots = Roots { subject, object, ..trigger };
+                let activation = expressions.activate(&roots, rt);
+                if expressions.conditions.unmet(&activation, scope.policy.failure_policy)?.is_some() {
+                    return Ok(Verdict::skip("skip"));
+                }
+                let patched = mutations.apply(expressions, roots, &activation, rt)?;
+                Ok(if patched == object {
+                    Verdict::skip("no patches applied")
+                } else {
+                    Verdict::patched(patched, "success")
+                })
+            })?;
+        }
+        Ok(patches)
     }
 }

@@ -57,7 +57,11 @@ impl Policy {
     /// The controllers that autogen extends the policy to.
     pub fn controllers(&self) -> Vec<Controller> {
         let frame = &self.frame;
-        if self.native.is_some() || frame.mode() == Mode::Json || !is_about_all_pods(&frame.match_constraints)
+        let has_other_objects = self.targets().is_some() || matches!(self.action, super::Action::Generate(_));
+        if has_other_objects
+            || self.native.is_some()
+            || frame.mode() == Mode::Json
+            || !is_about_all_pods(&frame.match_constraints)
         {
             return Vec::new();
         }

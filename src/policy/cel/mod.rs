@@ -5,6 +5,7 @@ mod binding;
 mod constraints;
 mod exception;
 mod frame;
+pub(super) mod generating;
 pub(super) mod mutating;
 pub(super) mod validating;
 
@@ -14,7 +15,8 @@ pub use binding::{Binding, Native};
 pub use constraints::{MatchConstraints, MatchPolicy, ResourceRule, ResourceScope, RuleOperation};
 pub use exception::{ExceptionSpec, PolicyException, PolicyRef, ReportResult};
 pub use frame::{Frame, Mode};
-pub use mutating::{Mutating, Mutation, Patch, Reinvocation};
+pub use generating::{Generating, Generation};
+pub use mutating::{Mutating, Mutation, Patch, Reinvocation, TargetConstraints};
 pub use validating::{Validating, ValidationAction};
 
 use super::Metadata;
@@ -34,6 +36,7 @@ pub struct Policy {
 pub enum Action {
     Validate(Validating),
     Mutate(Mutating),
+    Generate(Generating),
 }
 
 /// Each CEL kind has webhooks of its own, whose names and paths start with one of these.
@@ -44,6 +47,19 @@ impl Policy {
         match self.action {
             Action::Validate(_) => "vpol",
             Action::Mutate(_) => "mpol",
+            Action::Generate(_) => "gpol",
         }
+    }
+
+    /// Whether it patches objects that exist already.
+    pub fn mutates_existing(&self) -> bool {
+        matches!(self.action, Action::Mutate(_))
+            && self.frame.evaluation.mutate_existing.enabled == Some(true)
+    }
+
+    /// What a MutatingPolicy patches in place of the request's object.
+    pub fn targets(&self) -> Option<&TargetConstraints> {
+        let Action::Mutate(mutating) = &self.action else { return None };
+        mutating.target_match_constraints.as_ref()
     }
 }

@@ -3,15 +3,35 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Action, Frame, Native, Policy};
-use crate::policy::{Definition, Invalid, Metadata};
+use super::{Action, Frame, MatchConstraints, Native, Policy};
+use crate::policy::{Definition, Invalid, Locate, Metadata, decode};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Mutating {
     pub mutations: Vec<Mutation>,
     pub reinvocation_policy: Option<Reinvocation>,
-    target_match_constraints: Option<Json>,
+    #[serde(skip)]
+    pub(super) target_match_constraints: Option<TargetConstraints>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TargetConstraints {
+    /// If not empty, it gives the targets, which the constraints then only sift.
+    pub expression: String,
+    pub constraints: MatchConstraints,
+}
+
+impl TargetConstraints {
+    /// serde cannot flatten a struct and still refuse unknown fields, so `expression` is taken out first.
+    fn read(written: &Json) -> Result<Option<Self>, Invalid> {
+        let mut rest = written.clone();
+        let expression = rest.as_object_mut().and_then(|members| members.remove("expression"));
+        let expression: Option<String> = decode(&expression.unwrap_or_default()).within("expression")?;
+        let constraints = decode::<Option<MatchConstraints>>(&rest)?.unwrap_or_default();
+        let targets = Self { expression: expression.unwrap_or_default(), constraints };
+        Ok(Some(targets).filter(|it| !it.expression.is_empty() || !it.constraints.resource_rules.is_empty()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
@@ -78,13 +98,12 @@ const NATIVE_FIELDS: &[&str] = &[
 ];
 
 pub fn read(metadata: Metadata, json: &Json, warnings: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
-    let (frame, mutating): (_, Mutating) = Frame::read(json, FIELDS, warnings)?;
-    let unsupported = |field| Invalid::new(format_args!("usher does not support `{field}`")).within(field);
-    if mutating.target_match_constraints.is_some() {
-        return Err(unsupported("targetMatchConstraints").within("spec"));
-    }
-    if frame.evaluation.mutate_existing.enabled == Some(true) {
-        return Err(unsupported("mutateExisting").within("evaluation").within("spec"));
+    let (frame, mut mutating): (_, Mutating) = Frame::read(json, FIELDS, warnings)?;
+    let targets = TargetConstraints::read(&json["spec"]["targetMatchConstraints"]);
+    mutating.target_match_constraints = targets.within("targetMatchConstraints").within("spec")?;
+    if mutating.target_match_constraints.is_some() && frame.evaluation.mutate_existing.enabled != Some(true) {
+        let doubt = Invalid::new("the policy does nothing until `evaluation.mutateExisting.enabled` is set");
+        warnings.push(doubt.within("targetMatchConstraints").within("spec"));
     }
     Ok(Definition::Cel(Policy { metadata, frame, action: Action::Mutate(mutating), native: None }))
 }

@@ -245,7 +245,8 @@ fn result_labels<'a>(scope: Scope<'a>, result: &RuleResult<'a>) -> Vec<&'a str> 
 
 fn rule_type(rule: &Rule) -> &'static str {
     match rule.phase {
-        Phase::Mutate => "mutate",
+        Phase::Mutate | Phase::MutateExisting => "mutate",
+        Phase::Generate => "generate",
         Phase::Validate => "validate",
     }
 }

@@ -3,6 +3,7 @@
 use http::Method;
 
 use super::{Api, ApiError, Call, Collection};
+use crate::expr::Kinds;
 use crate::value::Value;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -77,6 +78,19 @@ impl Discovery {
         self.resources
             .iter()
             .find(|found| found.kind == kind && found.group == group && found.version == version)
+    }
+
+    /// Each resource among `kinds` once, in the most preferred version that they allow.
+    pub fn preferred<'d>(&'d self, kinds: &Kinds) -> impl Iterator<Item = &'d Resource> + use<'d> {
+        let mut found: Vec<&Resource> = Vec::new();
+        for served in
+            self.resources.iter().filter(|it| kinds.include(&it.group, &it.version, &it.kind, &it.plural))
+        {
+            if !found.iter().any(|known| known.plural == served.plural && known.group == served.group) {
+                found.push(served);
+            }
+        }
+        found.into_iter()
     }
 
     /// Every served version of a resource, the preferred one first.

@@ -11,7 +11,7 @@ pub(super) fn escaped(text: &str) -> impl Display {
 }
 
 /// The objects of one resource, perhaps narrowed by namespace and selectors.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Collection {
     api_version: String,
     plural: String,

@@ -6,6 +6,7 @@ mod gate;
 mod global_entry;
 mod globals;
 mod http;
+mod objects;
 mod roles;
 
 use std::sync::{Arc, OnceLock};
@@ -19,8 +20,9 @@ pub use self::gate::{Allowance, Gate};
 pub use self::global_entry::GlobalEntry;
 pub use self::globals::{GlobalState, Globals};
 pub use self::http::{HttpCall, HttpClient};
+pub use self::objects::find_objects;
 use self::roles::Roles;
-use super::kubernetes::{Api, Collection, Mirror, MirrorOptions};
+use super::kubernetes::{Api, Collection, Discovery, Mirror, MirrorOptions};
 use crate::expr::{Halt, Lookup, LookupError, NoLookup, Query};
 use crate::value::Document;
 
@@ -81,6 +83,11 @@ impl Live {
             Query::Resource { api_version, resource, namespace, name, selector } => {
                 let all = Collection::new(api_version, resource).within(namespace).labelled(selector);
                 if name.is_empty() { Request::get(all.query(&[])) } else { object(&all, name)? }
+            }
+            Query::Objects { kinds, namespace, name, selector } => {
+                let served = Discovery::default().refreshed(api).await;
+                let served = served.map_err(|error| LookupError::Failed(error.to_string()))?;
+                return find_objects(api, &served, kinds, [namespace, name, selector]).await.map(Arc::new);
             }
             Query::Api { method, path, body } => Request::api(method, path, body)?,
             Query::Http { method, url, headers, body, ca_bundle } => {

@@ -8,7 +8,7 @@ use std::time::Instant;
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
-use crate::expr::{Lookup, LookupError, Query};
+use crate::expr::{Kinds, Lookup, LookupError, Query};
 use crate::value::{Document, Value};
 
 #[derive(Default)]
@@ -69,6 +69,16 @@ impl Offline {
         Arc::new(Document::copy_of(Value::object(&members, &Bump::new())))
     }
 
+    /// Files put cluster-wide objects in a namespace too, so the caller has to sift by it.
+    fn of_kinds(&self, kinds: &Kinds) -> Arc<Document> {
+        let objects = self.objects.iter().map(|object| object.value()).filter(|object| {
+            let (api_version, kind) = (object.field("apiVersion").text(), object.field("kind").text());
+            let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+            kinds.include(group, version, kind, &resource_of(kind))
+        });
+        Arc::new(Document::copy_of(Value::Array(&objects.collect::<Vec<_>>())))
+    }
+
     fn image(&self, reference: &str) -> Option<Arc<Document>> {
         self.images.iter().find(|image| image.value().field("image").text() == reference).cloned()
     }
@@ -81,7 +91,9 @@ impl Lookup for Offline {
                 Ok(self.given(query).unwrap_or_else(|_| bare_namespace(name)))
             }
             (None, _) => self.given(query),
-            (Some(cluster), Query::Resource { name: "", .. }) => cluster.fetch(query, deadline),
+            (Some(cluster), Query::Resource { name: "", .. } | Query::Objects { .. }) => {
+                cluster.fetch(query, deadline)
+            }
             (Some(cluster), _) => self.given(query).or_else(|_| cluster.fetch(query, deadline)),
         }
     }
@@ -104,6 +116,7 @@ impl Offline {
             Query::ConfigMap { namespace, name } => {
                 self.get("v1", "configmaps", namespace, name).ok_or_else(offline)
             }
+            Query::Objects { kinds, .. } => Ok(self.of_kinds(kinds)),
             Query::Image { reference, .. } => self.image(reference).ok_or_else(offline),
             _ => Err(offline()),
         }

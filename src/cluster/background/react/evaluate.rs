@@ -1,0 +1,216 @@
+//! Asks the engine what a rule wants written. It may wait for lookups, so it runs on a thread of its own.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use bumpalo::Bump;
+use serde_json::{Map, Value as Json};
+use tokio::runtime::Handle;
+
+use super::rules::Acting;
+use super::{Pair, Reactor};
+use crate::cluster::Installation;
+use crate::cluster::background::queue::Retry;
+use crate::cluster::webhooks::WebhookSettings;
+use crate::engine::generate::labels::labelled;
+use crate::engine::matching::Selector;
+use crate::engine::{Origin, Phase, Policies, Request, RuleResult, Selection, Snapshot, Status, Subject};
+use crate::expr::{Budget, Eval, Halt, Kinds, Lookup, LookupError, Query, Runtime, Scratch};
+use crate::policy::{Operation, decode};
+use crate::sources::kubernetes::{Resource, key_of};
+use crate::sources::live::find_objects;
+use crate::value::{Document, Object, Value};
+
+pub(super) struct Question {
+    pub acting: Arc<Acting>,
+    pub request: Document,
+    /// Tried in turn, until the rule applies.
+    pub operations: Vec<Operation>,
+    pub origin: Origin,
+    /// The trigger counts only if a request about it would have reached the rule.
+    pub is_screened: bool,
+    /// Is woken when what the rule reads changes.
+    pub dependent: Option<Pair>,
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// `None` where the rule does not match.
+    pub status: Option<Status>,
+    pub message: String,
+    /// The names of the exceptions that applied.
+    pub exceptions: Vec<String>,
+    pub writes: Vec<Write>,
+    /// Whether an object that another trigger keeps in step is taken from it.
+    pub takes_over: bool,
+    /// Something has happened, and this is no mere check.
+    pub is_news: bool,
+}
+
+pub(super) struct Write {
+    pub object: Json,
+    pub through: Option<Kinds>,
+}
+
+/// What keeps a request from usher's webhooks, for changes that are seen without them.
+#[derive(Default)]
+pub(super) struct Screen {
+    own_namespace: String,
+    namespaces: Option<Selector>,
+    objects: Option<Selector>,
+}
+
+impl Screen {
+    pub fn new(settings: &WebhookSettings, installation: &Installation) -> Self {
+        let selector = |written: &Option<Map<String, Json>>| {
+            decode(&Json::Object(written.clone()?)).ok().map(|selector| Selector::new(&selector))
+        };
+        Self {
+            own_namespace: installation.namespace.clone(),
+            namespaces: selector(&settings.selectors.namespace_selector),
+            objects: selector(&settings.selectors.object_selector),
+        }
+    }
+
+    fn hides<'a>(&self, subject: &Subject<'a>, snapshot: &Snapshot, rt: &Runtime<'a>) -> Eval<'a, bool> {
+        let labels = subject.object.at(&["metadata", "labels"]);
+        let is_left_out =
+            |selector: &Option<Selector>, labels| selector.as_ref().is_some_and(|it| !it.matches(labels));
+        Ok(subject.namespace == self.own_namespace
+            || snapshot.settings().filter_for(subject).is_some()
+            || is_left_out(&self.objects, labels)
+            || match subject.namespace {
+                "" => false,
+                _ if subject.request.is_for_namespace() => is_left_out(&self.namespaces, labels),
+                _ => is_left_out(&self.namespaces, subject.namespace_labels(rt)?),
+            })
+    }
+}
+
+/// The AdmissionRequest that a watch stands in for. It has no user and no old object.
+pub(super) fn request_about<'a>(
+    resource: &'a Resource,
+    object: Value<'a>,
+    operation: Operation,
+    arena: &'a Bump,
+) -> Value<'a> {
+    let triple = |key, name: &'a str| {
+        let (group, version) = (resource.group.as_str(), resource.version.as_str());
+        Value::object(&[("group", group.into()), ("version", version.into()), (key, name.into())], arena)
+    };
+    let (kind, plural, (namespace, name)) =
+        (triple("kind", &resource.kind), triple("resource", &resource.plural), key_of(object));
+    let is_namespace = resource.kind == "Namespace" && resource.group.is_empty();
+    let members = [
+        ("kind", kind),
+        ("requestKind", kind),
+        ("resource", plural),
+        ("requestResource", plural),
+        ("name", name.into()),
+        ("namespace", if is_namespace { name } else { namespace }.into()),
+        ("operation", operation.as_str().into()),
+        ("object", object),
+        ("oldObject", Value::Null),
+        ("dryRun", Value::Bool(false)),
+    ];
+    Value::object(&members, arena)
+}
+
+impl Reactor {
+    pub(super) async fn plan(&self, question: Question) -> Result<Plan, Retry> {
+        let reactor = self.this.upgrade().ok_or("the leadership has ended")?;
+        tokio::task::spawn_blocking(move || reactor.answer(&question)).await?
+    }
+
+    fn answer(&self, question: &Question) -> Result<Plan, Retry> {
+        let (snapshot, screen) = {
+            let state = self.state();
+            (Arc::clone(&state.snapshot), Arc::clone(&state.screen))
+        };
+        let (policy, rule) = (&*question.acting.policy, question.acting.rule().ok_or("the rule is gone")?);
+        // A rule that is not in the snapshot would seem not to match, and that deletes.
+        if !snapshot.policies().iter().any(|it| std::ptr::eq(&**it, policy)) {
+            return Err(super::SOON);
+        }
+        let (scratch, reader) =
+            (Scratch::default(), Reader { reactor: self, dependent: question.dependent.as_ref() });
+        let (rt, mut plan) = (Runtime::new(&scratch, &reader, Budget::full()), Plan::default());
+        for operation in &question.operations {
+            let request = question.request.value().as_object().unwrap_or(Object::EMPTY);
+            let request = request.with("operation", operation.as_str().into(), rt.arena());
+            let request = &*rt.arena().alloc(Request::new(request.into(), question.origin)?);
+            if question.is_screened && screen.hides(&Subject::new(request, request.kind), &snapshot, &rt)? {
+                break;
+            }
+            let selection = Selection { policies: Policies::Rule(policy, rule), ..rule.phase.into() };
+            let results = snapshot.evaluate(selection, request, &rt)?.results;
+            let Some(result) = results.iter().find(|result| std::ptr::eq(result.rule, rule)) else {
+                continue;
+            };
+            plan = Plan::of(result, request.current_object());
+            if result.status != Status::Skip || !result.effects.is_empty() {
+                break;
+            }
+        }
+        Ok(plan)
+    }
+}
+
+impl Plan {
+    fn of(result: &RuleResult<'_>, trigger: Value<'_>) -> Self {
+        let writes =
+            result.effects.iter().filter(|effect| effect.status == Status::Pass).map(|effect| Write {
+                object: match result.rule.phase {
+                    Phase::Generate => labelled(effect, result, trigger),
+                    _ => effect.object.to_json(),
+                },
+                through: effect.through.cloned(),
+            });
+        Self {
+            status: Some(result.status),
+            message: result.message.to_owned(),
+            exceptions: result.exceptions.iter().map(|it| it.metadata.name.clone()).collect(),
+            writes: writes.collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Reads objects from the API server and never from a cache, and notes what has been read.
+struct Reader<'r> {
+    reactor: &'r Reactor,
+    dependent: Option<&'r Pair>,
+}
+
+impl Lookup for Reader<'_> {
+    fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+        let (background, discovery) = (&self.reactor.background, self.reactor.discovery());
+        let (kinds, namespace, name, selector) = match *query {
+            Query::Objects { kinds, namespace, name, selector } => (kinds.clone(), namespace, name, selector),
+            Query::Resource { api_version, resource, namespace, name, selector } => {
+                let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+                (Kinds::by_resource(group, version, resource), namespace, name, selector)
+            }
+            _ => return background.live.fetch(query, deadline),
+        };
+        for (pair, resource) in
+            self.dependent.iter().flat_map(|pair| discovery.preferred(&kinds).map(move |it| (pair, it)))
+        {
+            self.reactor.depend(pair, resource, if resource.namespaced { namespace } else { "" }, name);
+        }
+        let finding = find_objects(&background.api, &discovery, &kinds, [namespace, name, selector]);
+        let finding = tokio::time::timeout_at(deadline.ok_or(Halt::Miss)?.into(), finding);
+        let found = Handle::current().block_on(finding).map_err(|_| Halt::Deadline)??;
+        let Query::Resource { .. } = query else { return Ok(Arc::new(found)) };
+        let (items, arena) = (found.value(), Bump::new());
+        // As for the API server, a cluster-wide resource has nothing within a namespace.
+        let is_within = |item: &Value<'_>| namespace.is_empty() || key_of(*item).0 == namespace;
+        let answer = match name {
+            _ if !items.items().iter().all(is_within) => None,
+            "" => Some(Value::object(&[("items", items)], &arena)),
+            _ => items.items().first().copied(),
+        };
+        let not_found = || LookupError::NotFound(format!("{} not found", query.subject()));
+        answer.map(|answer| Arc::new(Document::copy_of(answer))).ok_or_else(not_found)
+    }
+}

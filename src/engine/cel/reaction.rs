@@ -1,0 +1,43 @@
+//! The [`Reaction`] of a GeneratingPolicy, or of a MutatingPolicy that patches what exists.
+
+use serde_json::Value as Json;
+
+use super::targets::named;
+use crate::engine::Reaction;
+use crate::policy::Operation;
+use crate::policy::cel::{Action, Policy, ResourceRule};
+
+pub fn reaction(policy: &Policy, spec: &Json) -> Reaction {
+    let constraints = policy.constraints();
+    let operations: Vec<_> = constraints.resource_rules.iter().flat_map(ResourceRule::operations).collect();
+    let triggers: Vec<_> = named(&constraints).map(|(kinds, _)| kinds).collect();
+    let shared = Reaction {
+        on_delete: operations.contains(&Operation::Delete),
+        ignores_changes: !policy.frame.admission(),
+        ..Reaction::of(&[spec], triggers.clone(), &operations)
+    };
+    let anywhere = |kinds| (kinds, String::new());
+    match (&policy.action, policy.targets()) {
+        (Action::Generate(generating), _) => Reaction {
+            covers_existing: generating.covers_existing(),
+            synchronizes: generating.synchronizes(),
+            owns_downstream: generating.synchronizes() && !generating.orphans(),
+            ..shared
+        },
+        (_, Some(targets)) => Reaction {
+            writes: named(&targets.constraints).map(|(kinds, _)| anywhere(kinds)).collect(),
+            covers_existing: true,
+            ..shared
+        },
+        // Each object is its own target. What changes from now on is patched at admission, if that is on.
+        _ => Reaction {
+            writes: triggers.into_iter().map(anywhere).collect(),
+            covers_existing: true,
+            ignores_changes: policy.frame.admission(),
+            needs_request: false,
+            on_delete: false,
+            on_connect: false,
+            ..shared
+        },
+    }
+}

@@ -1,0 +1,135 @@
+//! `mutate.targets`: patches for objects other than the trigger.
+
+use super::Pattern;
+use super::search::{Labels, Search};
+use crate::engine::conditions::Conditions;
+use crate::engine::mutate::Mutate;
+use crate::engine::variables::Context;
+use crate::engine::{Effect, RuleResult, Scope, Status, Verdict};
+use crate::expr::{Context as _, Eval, Kinds, Runtime};
+use crate::policy::classic::{self as written, Mutation};
+use crate::policy::{Invalid, Locate};
+use crate::value::{ArenaVec, Value};
+
+pub struct MutateExisting {
+    targets: Box<[Target]>,
+    mutate: Mutate,
+}
+
+struct Target {
+    pattern: Pattern,
+    labels: Labels,
+    context: Context,
+    preconditions: Conditions,
+}
+
+impl MutateExisting {
+    pub fn compile(written: &Mutation) -> Result<Self, Invalid> {
+        let targets =
+            written.targets.iter().enumerate().map(|(index, it)| Target::compile(it).at_index(index));
+        Ok(Self {
+            targets: targets.collect::<Result<_, _>>().within("targets")?,
+            mutate: Mutate::compile(written)?,
+        })
+    }
+
+    pub fn evaluate<'a>(&'a self, scope: &Scope<'a>, result: &mut RuleResult<'a>) -> Eval<'a, Verdict<'a>> {
+        let mut patches = Patches::new(scope.rt);
+        for target in &self.targets {
+            let (kinds, found) = target.find(scope).context(scope.rt, "failed to load targets")?;
+            for &object in found {
+                patches.add(object, Some(kinds), |object| self.patch(target, object, scope))?;
+            }
+        }
+        Ok(patches.finish(result))
+    }
+
+    fn patch<'a>(
+        &'a self,
+        target: &'a Target,
+        object: Value<'a>,
+        scope: &Scope<'a>,
+    ) -> Eval<'a, Verdict<'a>> {
+        let scope = scope.with_variable("target", object).with_context(&target.context);
+        if !target.preconditions.hold(&scope).context(scope.rt, "failed to evaluate preconditions")? {
+            return Ok(Verdict::skip("preconditions not met"));
+        }
+        self.mutate.patch(object, &scope, |scope, patched| scope.with_variable("target", patched))
+    }
+}
+
+impl Target {
+    fn compile(written: &written::Target) -> Result<Self, Invalid> {
+        Ok(Self {
+            pattern: Pattern::compile([
+                &written.api_version,
+                &written.kind,
+                &written.namespace,
+                &written.name,
+            ])?,
+            labels: Labels::compile(written.selector.as_ref()).within("selector")?,
+            context: Context::compile(&written.context).within("context")?,
+            preconditions: Conditions::compile(written.preconditions.as_ref()).within("preconditions")?,
+        })
+    }
+
+    fn find<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, (&'a Kinds, &'a [Value<'a>])> {
+        let (address, selector) = (self.pattern.render(scope)?, &self.labels.render(scope)?);
+        // An empty name means every object, which only the policy's author may ask for.
+        if address.name.is_empty() && self.pattern.name.as_literal().is_none() {
+            return Err(scope.rt.error(format_args!("the name of a target is empty")));
+        }
+        let kinds = scope.rt.keep(Kinds::by_kind(address.api_version, address.kind));
+        let search = Search { kinds, namespace: address.namespace, name: address.name, selector };
+        Ok((kinds, search.run(scope.rt)?))
+    }
+}
+
+/// What a rule makes of each of its targets. One that fails does not keep the others from their patch.
+pub struct Patches<'a> {
+    effects: ArenaVec<'a, Effect<'a>>,
+    seen: foldhash::HashSet<[&'a str; 3]>,
+    rt: &'a Runtime<'a>,
+}
+
+impl<'a> Patches<'a> {
+    pub fn new(rt: &'a Runtime<'a>) -> Self {
+        Self { effects: ArenaVec::new_in(rt.arena()), seen: foldhash::HashSet::default(), rt }
+    }
+
+    /// An object that two targets name is patched once.
+    pub fn add(
+        &mut self,
+        object: Value<'a>,
+        through: Option<&'a Kinds>,
+        patch: impl FnOnce(Value<'a>) -> Eval<'a, Verdict<'a>>,
+    ) -> Eval<'a, ()> {
+        let [namespace, name] = ["namespace", "name"].map(|field| object.at(&["metadata", field]).text());
+        let identity = [object.field("kind").text(), namespace, name];
+        if self.seen.contains(&identity) {
+            return Ok(());
+        }
+        let Verdict { status, message, patched } = match patch(object) {
+            Ok(verdict) => verdict,
+            Err(fault) => Verdict::new(Status::Error, self.rt.text(format_args!("{}", fault.recoverable()?))),
+        };
+        if status == Status::Pass {
+            self.seen.insert(identity);
+        }
+        self.effects.push(Effect {
+            status,
+            message,
+            object: patched.unwrap_or(object),
+            origin: object,
+            through,
+        });
+        Ok(())
+    }
+
+    /// The rule's verdict is that of its worst target, or else of one that it changed.
+    pub fn finish(self, result: &mut RuleResult<'a>) -> Verdict<'a> {
+        result.effects = self.effects.into_bump_slice();
+        let telling = result.effects.iter().min_by_key(|it| (!it.status.is_bad(), it.status != Status::Pass));
+        telling.map_or(Verdict::skip("no target was found"), |it| Verdict::new(it.status, it.message))
+    }
+}
