@@ -57,7 +57,11 @@ impl Snapshot {
         request: &'a Request<'a>,
         rt: &'a Runtime<'a>,
     ) -> Result<Outcome<'a>, Halt> {
-        let subject = &*rt.arena().alloc(Subject::new(request, self.named_kind(request)));
+        let mut subject = Subject::new(request, self.named_kind(request));
+        // The API server calls a policy's own webhook only when its conditions hold.
+        subject.met_conditions =
+            self.settings().own_webhooks && matches!(selection.policies, Policies::Named(..));
+        let subject = &*rt.arena().alloc(subject);
         let mut slots = self.slots(selection.phase, subject, rt);
         if !slots.is_empty() && self.ignores(selection.phase, subject, rt)? {
             slots = &[];

@@ -18,6 +18,8 @@ pub struct Subject<'a> {
     pub object: Value<'a>,
     /// This is the old object of an UPDATE, judged as if some unknown user were creating it.
     pub is_prior: bool,
+    /// The match conditions of the policy's webhook are known to hold.
+    pub met_conditions: bool,
     request_value: Lazy<'a>,
     namespace_object: Lazy<'a>,
     roles: Lazy<'a>,
@@ -46,6 +48,7 @@ impl<'a> Subject<'a> {
             namespace: if request.is_for_namespace() { request.object_name() } else { request.namespace },
             object: request.current_object(),
             is_prior: false,
+            met_conditions: false,
             request_value: Lazy(Cell::new(Some(Ok(request.value)))),
             namespace_object: Lazy::default(),
             roles: Lazy::default(),
@@ -69,7 +72,11 @@ impl<'a> Subject<'a> {
         // Nothing is created through a subresource, so a rule on one tolerates no earlier violation.
         let (operation, old_object) = (Operation::Create, Value::Null);
         let request = Request { value, operation, object, old_object, subresource: "", ..*self.request };
-        arena.alloc(Self { is_prior: true, ..Self::new(arena.alloc(request), request.kind) })
+        arena.alloc(Self {
+            is_prior: true,
+            met_conditions: true,
+            ..Self::new(arena.alloc(request), request.kind)
+        })
     }
 
     /// The AdmissionRequest, holding the object as it now is.

@@ -5,6 +5,7 @@
 pub mod support;
 
 mod allocations;
+mod cel_policies;
 mod cli_apply;
 mod cli_serve;
 mod cli_test;

@@ -46,3 +46,8 @@ fn judges_as_kubernetes_does(policies: &str) {
 fn the_cluster_policies_judge_as_kubernetes_does() {
     judges_as_kubernetes_does("examples/pod-security/classic.yaml");
 }
+
+#[test]
+fn the_validating_policies_judge_as_kubernetes_does() {
+    judges_as_kubernetes_does("examples/pod-security/cel.yaml");
+}

@@ -72,7 +72,7 @@ impl Embedded {
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let activation = self.expressions.activate(&roots, scope.rt);
-        if self.expressions.conditions.unmet(&activation, FailurePolicy::Fail)?.is_some() {
+        if self.expressions.conditions.unmet(&activation, FailurePolicy::Fail, scope.rt)?.is_some() {
             return Ok(Some(Verdict::skip("cel preconditions not met")));
         }
         // `reportProperties` come first.

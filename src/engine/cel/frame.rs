@@ -3,7 +3,7 @@
 use super::Roots;
 use crate::engine::Subject;
 use crate::expr::cel::{Activation, Environment, Host, Program, Type};
-use crate::expr::{Eval, Fault, Runtime};
+use crate::expr::{Context as _, Eval, Fault, Runtime};
 use crate::policy::{CelVariable, FailurePolicy, Invalid, Locate, MatchCondition};
 
 pub fn compile_as(environment: &Environment, source: &str, expected: &Type) -> Result<Program, Invalid> {
@@ -30,6 +30,7 @@ impl Conditions {
         &'a self,
         activation: &Activation<'a, '_>,
         on_error: FailurePolicy,
+        rt: &Runtime<'a>,
     ) -> Eval<'a, Option<&'a str>> {
         let mut broken = None;
         for (name, program) in &self.0 {
@@ -44,7 +45,9 @@ impl Conditions {
             Some((name, Fault::Error(_) | Fault::NotFound(_))) if on_error == FailurePolicy::Ignore => {
                 Ok(Some(name))
             }
-            Some((_, fault)) => Err(fault),
+            Some((name, fault)) => {
+                Err(fault).context(rt, format_args!("failed to evaluate the condition {name:?}"))
+            }
         }
     }
 }
@@ -90,6 +93,6 @@ impl MatchConditions {
     /// See [`Conditions::unmet`]. As for the API server, the object is the one that came in.
     pub fn unmet<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, Option<&'a str>> {
         let roots = Roots { object: subject.request.object, ..Roots::new(subject) };
-        self.expressions.conditions.unmet(&self.expressions.activate(&roots, rt), self.on_error)
+        self.expressions.conditions.unmet(&self.expressions.activate(&roots, rt), self.on_error, rt)
     }
 }

@@ -61,9 +61,20 @@ impl Params {
                 let near = objects.iter().map(Document::value).filter(is_near);
                 ArenaVec::from_iter_in(near, rt.arena()).into_bump_slice()
             }
-            None => self.fetch(subject, rt)?,
+            None => match self.config_map(subject).map(|query| rt.fetch_if_exists(&query)) {
+                None | Some(Err(Fault::Offline(_))) => self.fetch(subject, rt)?,
+                Some(cached) => rt.arena().alloc(cached?).as_slice(),
+            },
         };
         if found.is_empty() && self.required { Err(Fault::Error("no params found")) } else { Ok(found) }
+    }
+
+    /// The usual parameter is one ConfigMap, and those have a cache.
+    fn config_map<'q>(&'q self, subject: &Subject<'q>) -> Option<Query<'q>> {
+        let namespace =
+            [&self.namespace, subject.request.object_namespace()].into_iter().find(|it| !it.is_empty())?;
+        let is_one = self.kind.api_version == "v1" && self.kind.kind == "ConfigMap" && !self.name.is_empty();
+        is_one.then_some(Query::ConfigMap { namespace, name: &self.name })
     }
 
     fn fetch<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a [Value<'a>]> {

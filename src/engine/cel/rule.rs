@@ -206,7 +206,7 @@ impl CelRule {
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let (Logic { expressions, action }, rt) = (&*self.logic, scope.rt);
         let activation = expressions.activate(&roots, rt);
-        if expressions.conditions.unmet(&activation, scope.policy.failure_policy)?.is_some() {
+        if expressions.conditions.unmet(&activation, scope.policy.failure_policy, rt)?.is_some() {
             return Ok(None);
         }
         Ok(Some(match action {

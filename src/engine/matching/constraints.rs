@@ -79,21 +79,23 @@ impl Constraints {
 
     #[inline]
     fn rules_miss(&self, rules: &[ResourceRule], request: &Request<'_>) -> Option<Miss<'static>> {
-        let miss_as = |resource| {
-            let mut misses = rules.iter().map(|rule| rule.miss(resource, request));
-            // Of several misses, the one that got past the resource says most.
-            misses.try_fold(Miss::Kind, |nearest, miss| {
-                Some(if nearest == Miss::Kind { miss? } else { miss.and(Some(nearest))? })
-            })
-        };
         if rules.is_empty() {
             return None;
         }
         if !self.exact {
-            miss_as(request.resource)?;
+            nearest_miss(rules, request.resource, request)?;
         }
-        miss_as(requested_resource(request))
+        nearest_miss(rules, requested_resource(request), request)
     }
+}
+
+/// `None` if any rule matches. Of several misses, the one that got past the resource says most.
+#[inline]
+fn nearest_miss(rules: &[ResourceRule], resource: Gvr<'_>, request: &Request<'_>) -> Option<Miss<'static>> {
+    rules.iter().try_fold(Miss::Kind, |nearest, rule| {
+        let miss = rule.miss(resource, request)?;
+        Some(if nearest == Miss::Kind { miss } else { nearest })
+    })
 }
 
 fn requested_resource<'a>(request: &Request<'a>) -> Gvr<'a> {

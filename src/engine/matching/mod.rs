@@ -93,7 +93,9 @@ impl Matcher {
     #[inline]
     pub fn miss<'a>(&'a self, subject: &Subject<'a>, rt: &Runtime<'a>) -> Eval<'a, Option<Miss<'a>>> {
         match (self.requests.miss(subject, rt)?, &self.conditions) {
-            (None, Some(conditions)) => Ok(conditions.unmet(subject, rt)?.map(Miss::Condition)),
+            (None, Some(conditions)) if !subject.met_conditions => {
+                Ok(conditions.unmet(subject, rt)?.map(Miss::Condition))
+            }
             (miss, _) => Ok(miss),
         }
     }

@@ -121,7 +121,7 @@ impl Globals {
         let absent = || LookupError::NotFound(format!("GlobalContextEntry {name} not found"));
         let (running, projection) = self.select(name, projection).ok_or_else(absent)?;
         if !projection.is_empty() && !running.entry.projections.contains_key(projection) {
-            return Err(LookupError::NotFound(format!(
+            return Err(LookupError::Failed(format!(
                 "GlobalContextEntry {name} has no projection {projection}"
             )));
         }

@@ -106,3 +106,30 @@ fn a_key_that_does_not_fit_keeps_the_last_good_certificate() {
     webhook.wait_for_log("the key does not belong to the certificate");
     assert_eq!(webhook.client().get("/health/readiness").status, 200);
 }
+
+#[test]
+fn a_binding_and_its_parameter_may_change_in_files_of_their_own() {
+    let document = |kind: &str, spec: Value| {
+        let api_version = "admissionregistration.k8s.io/v1";
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "p"}, "spec": spec}).to_string()
+    };
+    let policy = json!({
+        "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
+        "matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}]},
+        "validations": [{"expression": "false", "messageExpression": "params.data.word"}],
+    });
+    let binding = json!({"policyName": "p", "paramRef": {"name": "words"}});
+    let param = |word| {
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: words}}, data: {{word: {word}}}}}")
+    };
+    let files = Files::new(&[
+        ("policies/policy.yaml", &document("ValidatingAdmissionPolicy", policy)),
+        ("policies/binding.yaml", &document("ValidatingAdmissionPolicyBinding", binding)),
+        ("policies/param.yaml", &param("first")),
+    ]);
+    let webhook = Webhook::start_in(files, Authority::generate(), &["--reload-interval=10ms"]);
+    let denial = || message(&webhook.ask("/validate", review("pod-minimal"))).to_owned();
+    assert_eq!(denial(), "Policy p failed: first");
+    webhook.files.write("policies/param.yaml", param("second"));
+    wait_for("the new parameter", || Some(denial()).filter(|it| it.ends_with("second")).ok_or("unchanged"));
+}

@@ -110,6 +110,8 @@ fn to_gvr<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
     }
 }
 
+/// As in Kyverno, an entry that does not exist is null.
 fn global<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
-    call.runtime.fetch(&Query::Global { name: call.text(0), projection: call.text(1) }).map(Val::from)
+    let query = Query::Global { name: call.text(0), projection: call.text(1) };
+    Ok(call.runtime.fetch_if_exists(&query)?.unwrap_or_default().into())
 }

@@ -1,0 +1,110 @@
+//! The CEL kinds as users meet them: in answers, on the command line and in a cluster.
+
+use serde_json::{Value, json};
+
+use crate::support::{Files, Installation, assert_contains, cluster_policy, repository, wait_for};
+
+const GROUP: &str = "/apis/policies.kyverno.io/v1";
+
+/// A policy on the creation of Pods.
+fn policy(kind: &str, name: &str, mut spec: Value) -> Value {
+    let pods =
+        json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+    spec["matchConstraints"] = json!({"resourceRules": [pods]});
+    json!({"apiVersion": "policies.kyverno.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+fn validating(name: &str, action: &str, expression: &str) -> Value {
+    let validations = json!([{"expression": expression, "message": "no"}]);
+    policy("ValidatingPolicy", name, json!({"validationActions": [action], "validations": validations}))
+}
+
+fn answer(policies: &[Value]) -> Value {
+    let text: Vec<_> = policies.iter().map(Value::to_string).collect();
+    let review = std::fs::read(repository("tests/reviews/pod-typical.json")).unwrap();
+    let answer = usher::Policies::from_yaml(&text.join("\n---\n")).unwrap().validate(&review).unwrap();
+    serde_json::from_str::<Value>(&answer).unwrap()["response"].take()
+}
+
+#[test]
+fn each_action_shows_in_the_answer() {
+    let actions = [("a", "Deny"), ("b", "Deny"), ("c", "Warn"), ("d", "Audit")];
+    let policies = actions.map(|(name, action)| validating(name, action, "false"));
+    let response = answer(&policies);
+    assert_eq!(response["status"]["message"], "Policy a failed: no; Policy b failed: no");
+    assert_eq!(response["warnings"], json!(["Policy c failed: no"]));
+    assert_eq!(answer(&policies[2..])["allowed"], true);
+}
+
+#[test]
+fn an_error_denies_or_warns_as_the_failure_policy_says() {
+    let mut broken = validating("a", "Deny", "object.absent");
+    assert_contains(answer(&[broken.clone()])["status"]["message"].as_str().unwrap(), "Policy a error: ");
+    broken["spec"]["failurePolicy"] = "Ignore".into();
+    let response = answer(&[broken]);
+    assert_eq!(response["allowed"], true);
+    assert_contains(response["warnings"][0].as_str().unwrap(), "Policy a error: ");
+}
+
+#[test]
+fn payloads_meet_only_the_policies_in_json_mode() {
+    let mut for_payloads = validating("size", "Deny", "size(object) < 3");
+    for_payloads["spec"]["evaluation"] = json!({"mode": "JSON"});
+    assert_eq!(answer(&[for_payloads.clone()])["allowed"], true);
+    let files = Files::new(&[
+        ("policies.yaml", &format!("{for_payloads}\n---\n{}", validating("pods", "Deny", "false"))),
+        ("short.json", r#"{"a": 1}"#),
+        ("long.json", "[1, 2, 3]"),
+        ("torn.json", "{"),
+    ]);
+    let applied = files.usher("apply policies.yaml --json short.json,long.json");
+    assert_contains(&applied.stdout, "policy size -> resource JSON payload failed");
+    assert_contains(&applied.stdout, "pass: 1, fail: 1, warn: 0, error: 0, skip: 0");
+    assert_contains(&files.usher("apply policies.yaml --json torn.json").failure(), "torn.json");
+}
+
+#[test]
+fn a_cluster_runs_each_kind_once_through_its_own_webhook() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let usher = cluster.serve(&[]);
+    let enforce = |plural: &str, policy: &Value| {
+        let path = format!("{GROUP}/{plural}");
+        cluster.post(&path, policy).success();
+        wait_for("the policy to be ready", || {
+            let status = cluster.get(&format!("{path}/same")).success()["status"].take();
+            if status["conditionStatus"]["ready"] == true { Ok(status) } else { Err(status.to_string()) }
+        })
+    };
+    let label = "Object{metadata: Object.metadata{labels: {'seen': 'yes'}}}";
+    let mutations = json!([{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": label}}]);
+    enforce("mutatingpolicies", &policy("MutatingPolicy", "same", json!({"mutations": mutations})));
+    cluster.enforce(&cluster_policy("same", "Pod", json!({"validate": {"pattern": {"kind": "Pod"}}})));
+    let status =
+        enforce("validatingpolicies", &validating("same", "Deny", "has(object.metadata.labels.team)"));
+    assert_eq!(
+        status["autogen"]["configs"]["defaults"]["spec"]["validations"][0]["expression"],
+        "has(object.spec.template.metadata.labels.team)"
+    );
+
+    let denial = wait_for("a denial", || {
+        let response = cluster.try_pod("default", &json!({}));
+        if response.status == 400 { Ok(response.json()) } else { Err(response.text()) }
+    });
+    let expected =
+        r#"admission webhook "vpol.validate.usher.svc-fail" denied the request: Policy same failed: no"#;
+    assert_eq!(denial["message"], expected);
+    let passes =
+        || usher.metric("kyverno_policy_results_total", &[("rule_name", ""), ("rule_result", "pass")]);
+    let before = passes();
+    assert_eq!(
+        cluster.try_pod("default", &json!({"team": "a"})).success()["metadata"]["labels"]["seen"],
+        "yes"
+    );
+    assert_eq!(passes() - before, 2.0);
+
+    let faulty = validating("faulty", "Deny", "objet.a");
+    assert_contains(
+        &cluster.post(&format!("{GROUP}/validatingpolicies"), &faulty).text(),
+        "did you mean 'object'?",
+    );
+}
