@@ -12,13 +12,13 @@ pub fn compile_as(environment: &Environment, source: &str, expected: &Type) -> R
 
 /// Named conditions that must all hold.
 #[derive(Default)]
-pub struct Conditions(Box<[(Box<str>, Program)]>);
+pub struct Conditions(Box<[(MatchCondition, Program)]>);
 
 impl Conditions {
     pub fn compile(environment: &Environment, written: &[MatchCondition]) -> Result<Self, Invalid> {
         let compile = |(index, condition): (usize, &MatchCondition)| {
             let program = compile_as(environment, &condition.expression, &Type::BOOL);
-            Ok((condition.name.as_str().into(), program.within("expression").at_index(index)?))
+            Ok((condition.clone(), program.within("expression").at_index(index)?))
         };
         written.iter().enumerate().map(compile).collect::<Result<_, _>>().map(Self)
     }
@@ -33,20 +33,20 @@ impl Conditions {
         rt: &Runtime<'a>,
     ) -> Eval<'a, Option<&'a str>> {
         let mut broken = None;
-        for (name, program) in &self.0 {
+        for (written, program) in &self.0 {
             match activation.holds(program) {
                 Ok(true) => {}
-                Ok(false) => return Ok(Some(name)),
-                Err(fault) => broken = broken.or(Some((name, fault.recoverable()?))),
+                Ok(false) => return Ok(Some(&written.name)),
+                Err(fault) => broken = broken.or(Some((written, fault.recoverable()?))),
             }
         }
         match broken {
             None => Ok(None),
-            Some((name, Fault::Error(_) | Fault::NotFound(_))) if on_error == FailurePolicy::Ignore => {
-                Ok(Some(name))
+            Some((written, Fault::Error(_) | Fault::NotFound(_))) if on_error == FailurePolicy::Ignore => {
+                Ok(Some(&written.name))
             }
-            Some((name, fault)) => {
-                Err(fault).context(rt, format_args!("failed to evaluate the condition {name:?}"))
+            Some((written, fault)) => {
+                Err(fault).context(rt, format_args!("expression '{}' resulted in error", written.expression))
             }
         }
     }

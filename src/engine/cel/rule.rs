@@ -240,7 +240,7 @@ impl CelRule {
             patches.add(subject.object, through, |object| {
                 let roots = Roots { subject, object, ..trigger };
                 let activation = expressions.activate(&roots, rt);
-                if expressions.conditions.unmet(&activation, scope.policy.failure_policy)?.is_some() {
+                if expressions.conditions.unmet(&activation, scope.policy.failure_policy, rt)?.is_some() {
                     return Ok(Verdict::skip("skip"));
                 }
                 let patched = mutations.apply(expressions, roots, &activation, rt)?;

@@ -107,7 +107,7 @@ fn conditions_validations_and_messages_decide_in_that_order() {
         ),
         ("validations: [{expression: object.x == 1}]", "error: expression 'object.x == 1' resulted in error"),
         ("auditAnnotations: [{key: a, valueExpression: object.x}]", "pass"),
-        (&format!("matchConditions: [{broken}]"), "error: failed to evaluate the condition \"a\""),
+        (&format!("matchConditions: [{broken}]"), "error: expression 'object.x == 1' resulted in error"),
         (&format!("{{matchConditions: [{broken}], failurePolicy: Ignore}}"), "skip"),
         (&format!("matchConditions: [{broken}, {{name: b, expression: 'false'}}]"), "skip"),
     ] {
