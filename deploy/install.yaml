@@ -5,6 +5,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -60,6 +62,8 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
@@ -1574,6 +1578,8 @@ kind: ServiceAccount
 metadata:
   namespace: usher
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1584,6 +1590,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: usher:aggregated
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1597,6 +1605,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1614,6 +1624,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: usher:aggregated
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1632,6 +1644,8 @@ kind: Role
 metadata:
   namespace: usher
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1659,6 +1673,8 @@ kind: RoleBinding
 metadata:
   namespace: usher
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1677,6 +1693,8 @@ kind: ConfigMap
 metadata:
   namespace: usher
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1687,6 +1705,8 @@ kind: ConfigMap
 metadata:
   namespace: usher
   name: usher-metrics
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1696,6 +1716,8 @@ apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1708,6 +1730,8 @@ kind: PodDisruptionBudget
 metadata:
   namespace: usher
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1725,6 +1749,8 @@ kind: Service
 metadata:
   namespace: usher
   name: usher-svc
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1744,6 +1770,8 @@ kind: Service
 metadata:
   namespace: usher
   name: usher-svc-metrics
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
@@ -1764,6 +1792,8 @@ kind: Deployment
 metadata:
   namespace: usher
   name: usher
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher

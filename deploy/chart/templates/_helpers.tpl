@@ -21,14 +21,19 @@ app.kubernetes.io/part-of: {{ include "usher.name" (first .) }}
 app.kubernetes.io/component: {{ last . }}
 {{- end }}
 
-{{/* Takes (list ROOT SUFFIX), for an object without a namespace. */}}
+{{/*
+Takes (list ROOT SUFFIX) or (list ROOT SUFFIX ANNOTATIONS), for an object without a namespace. Every object has
+an annotation: for one without, client-side and server-side apply record different configurations.
+*/}}
 {{- define "usher.clusterMetadata" -}}
-name: {{ include "usher.name" (first .) }}{{ last . }}
+name: {{ include "usher.name" (first .) }}{{ index . 1 }}
+annotations:
+  {{- merge (dict "kubernetes.io/description" "Part of the usher admission gateway") (slice . 2 | first | default dict) | toYaml | nindent 2 }}
 labels:
   {{- include "usher.labels" (first .) | nindent 2 }}
 {{- end }}
 
-{{/* Takes (list ROOT SUFFIX). It ends in the labels, so that a caller can add more. */}}
+{{/* Takes the same. It ends in the labels, so that a caller can add more. */}}
 {{- define "usher.metadata" -}}
 namespace: {{ include "usher.namespace" (first .) }}
 {{ include "usher.clusterMetadata" . }}

@@ -35,14 +35,10 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "usher.metadata" (list . "-dashboards") | nindent 2 }}
+  {{- include "usher.metadata" (list . "-dashboards" .Values.grafana.annotations) | nindent 2 }}
     {{- with .Values.grafana.labels }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-  {{- with .Values.grafana.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
 data:
   {{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}
   usher-{{ base $path }}: {{ $.Files.Get $path | fromJson | toJson | quote }}

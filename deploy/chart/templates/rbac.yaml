@@ -38,11 +38,7 @@ rules:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "usher.metadata" (list . "") | nindent 2 }}
-  {{- with $rbac.serviceAccount.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "usher.metadata" (list . "" $rbac.serviceAccount.annotations) | nindent 2 }}
 {{- range list (list "ClusterRole" "") (list "ClusterRole" ":aggregated") (list "Role" "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

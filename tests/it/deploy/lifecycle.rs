@@ -7,10 +7,11 @@ use super::node::{is_isolated, items, route_service, run_pod};
 use super::{helm, render};
 use crate::support::{Authority, ControlPlane, ControlPlaneOptions, repository, wait_until};
 
+/// Annotated, as kubectl's two kinds of apply disagree on how to record an object without annotations.
 const POLICY: &str = "
 apiVersion: kyverno.io/v1
 kind: ClusterPolicy
-metadata: {name: owned}
+metadata: {name: owned, annotations: {policies.kyverno.io/title: Owned}}
 spec:
   rules:
   - name: owner
@@ -19,7 +20,7 @@ spec:
 ---
 apiVersion: policies.kyverno.io/v1
 kind: ValidatingPolicy
-metadata: {name: named}
+metadata: {name: named, annotations: {policies.kyverno.io/title: Named}}
 spec:
   validationActions: [Deny]
   matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], resources: [configmaps], operations: [CREATE]}]}
