@@ -83,13 +83,13 @@ impl<'a> Value<'a> {
 pub fn write_json_string(out: &mut impl Write, text: &str, escape: Escape) -> fmt::Result {
     // 0xe2 begins U+2028 and U+2029.
     let is_special = |byte: u8| {
-        matches!(byte, ..0x20 | b'"' | b'\\')
-            || (escape == Escape::Html && matches!(byte, b'<' | b'>' | b'&' | 0xe2))
+        let is_html = (byte == b'<') | (byte == b'>') | (byte == b'&') | (byte == 0xe2);
+        (byte < 0x20) | (byte == b'"') | (byte == b'\\') | (is_html & (escape == Escape::Html))
     };
     out.write_char('"')?;
     let mut rest = text;
     while let Some((plain, special)) =
-        rest.bytes().position(is_special).and_then(|at| rest.split_at_checked(at))
+        position(rest.as_bytes(), is_special).and_then(|at| rest.split_at_checked(at))
     {
         out.write_str(plain)?;
         let mut characters = special.chars();
@@ -108,6 +108,15 @@ pub fn write_json_string(out: &mut impl Write, text: &str, escape: Escape) -> fm
     }
     out.write_str(rest)?;
     out.write_char('"')
+}
+
+/// Passes over whole blocks first: without an early exit, their check compiles to vector instructions.
+#[inline]
+fn position(bytes: &[u8], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    let blocks = bytes.as_chunks::<16>().0.iter();
+    let passed =
+        16 * blocks.take_while(|block| !block.iter().fold(false, |any, &byte| any | is_wanted(byte))).count();
+    Some(passed + bytes.get(passed..)?.iter().position(|&byte| is_wanted(byte))?)
 }
 
 impl fmt::Display for Value<'_> {

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
+use rayon::prelude::*;
 use serde_json::{Map, Value as Json};
 
 use super::Error;
@@ -15,6 +16,9 @@ use super::scalar::Plain;
 const MAX_DEPTH: usize = 200;
 /// Roughly how many bytes anchors and aliases may copy in one text, beyond a multiple of its length.
 const COPY_ALLOWANCE: usize = 16 << 20;
+const LARGE_TEXT: usize = 256 << 10;
+/// Each part has its own allowance for aliases.
+const MAX_PARTS: usize = 8;
 const NODE_BYTES: usize = size_of::<Json>();
 
 /// One document of a text.
@@ -29,7 +33,7 @@ pub struct Document {
 
 /// The documents of `text` that are not empty. `text` is YAML, or JSON objects one after another.
 pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
-    json_documents(text).map_or_else(|| Reader::new(text).documents(), Ok)
+    json_documents(text).or_else(|| in_parallel(text)).map_or_else(|| Reader::new(text).documents(), Ok)
 }
 
 /// [`documents`] for callers that have no use for positions.
@@ -53,6 +57,26 @@ fn json_documents(text: &str) -> Option<Vec<Document>> {
         let Some(json) = stream.next() else { return Some(documents) };
         documents.push(Document { json: json.ok()?, start, repeated_keys: Vec::new() });
     }
+}
+
+/// Reads a large text in parts, cut where documents begin. `None` leaves a small text, or one with a fault, to
+/// be read whole, so that errors have their true positions.
+fn in_parallel(text: &str) -> Option<Vec<Document>> {
+    let parts =
+        if text.len() < LARGE_TEXT { return None } else { rayon::current_num_threads().min(MAX_PARTS) };
+    let cut_near =
+        |offset: usize| Some(offset + memchr::memmem::find(text.as_bytes().get(offset..)?, b"\n---\n")? + 1);
+    let cuts = (1..parts).filter_map(|part| cut_near(text.len() / parts * part));
+    let cuts: Vec<_> = [0].into_iter().chain(cuts).chain([text.len()]).collect();
+    let read = cuts.par_iter().zip(cuts.par_iter().skip(1)).map(|(&start, &end)| {
+        let mut documents = Reader::new(text.get(start..end)?).documents().ok()?;
+        for document in &mut documents {
+            document.start += start;
+            document.repeated_keys.iter_mut().for_each(|key| *key = key.start + start..key.end + start);
+        }
+        Some(documents)
+    });
+    Some(read.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 struct Reader<'t> {
