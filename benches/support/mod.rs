@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bytes::Bytes;
 use simd_json::{Buffers, Tape};
@@ -67,7 +68,7 @@ impl Case {
 
     /// The server's whole path from the request's bytes to the response's, with metrics on, as a closure to time.
     pub fn bytes_to_bytes(&self, snapshot: Snapshot) -> impl FnMut() + use<> {
-        let gateway = Gateway::new(Options::default(), Hooks::default()).expect("a gateway");
+        let gateway = Gateway::new(options(), Hooks::default()).expect("a gateway");
         gateway.install(snapshot.into());
         let route = if self.phase == Phase::Mutate { "/mutate" } else { "/validate" };
         let body = Bytes::from(self.body());
@@ -87,6 +88,21 @@ impl Case {
             simd_json::fill_tape(&mut copy, &mut buffers, &mut tape).expect("strict JSON");
             spare = Some(black_box(tape).reset());
         }
+    }
+}
+
+fn options() -> Options {
+    Options {
+        workers: 1,
+        max_connections: 1,
+        max_requests: 1,
+        max_bytes: 1 << 20,
+        max_series: 10_000,
+        idle_timeout: Duration::ZERO,
+        log_rate: 100,
+        annotate_patches: false,
+        client_certificates: false,
+        tracer: None,
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledP
     let conditions = conditions.transpose().within("webhookConfiguration").within("spec")?;
     let rules = policy.rules().map(|each| {
         let written = [&json["spec"]["rules"][each.source], &json["spec"]["webhookConfiguration"]];
-        let rule = compile_rule(&each.rule, spec, &written).map_err(|invalid| each.locate(invalid))?;
+        let rule = compile_rule(each.rule, spec, &written).map_err(|invalid| each.locate(invalid))?;
         Ok(Rule { matcher: rule.matcher.provided(conditions.clone()), ..rule })
     });
     let text = |field| json.get(field).and_then(Json::as_str).unwrap_or_default().to_owned();

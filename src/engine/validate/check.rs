@@ -131,10 +131,10 @@ impl<'a> Judge<'a> {
         }
         if mismatch.is_error() {
             let message =
-                self.violation(format_args!("rule {rule} execution error: {mismatch}"), &mismatch, scope)?;
+                self.violation(format_args!("rule {rule} execution error: {mismatch}"), mismatch, scope)?;
             return Ok(Verdict::new(Status::Error, message));
         }
-        self.violation(format_args!("rule {rule} failed at path {}", mismatch.path()), &mismatch, scope)
+        self.violation(format_args!("rule {rule} failed at path {}", mismatch.path()), mismatch, scope)
             .map(Verdict::fail)
     }
 

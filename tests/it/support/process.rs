@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use super::wait_for;
 
 /// Says that the running test is skipped, past the test runner's capture of output.
+#[expect(clippy::explicit_write, reason = "the test runner would capture `eprintln!`")]
 pub fn skip(reason: &str) {
     let test = std::thread::current();
     writeln!(std::io::stderr(), "SKIPPED {}: {reason}", test.name().unwrap_or("a test")).unwrap();

@@ -63,7 +63,7 @@ impl Checker<'_> {
     /// `or` and `orValue`, which evaluate their argument only if the optional is empty.
     pub(super) fn alternative(&mut self, expr: &Expr, name: &str, target: &Expr, other: &Expr) -> Checked {
         let (target, other) = (self.optional(target)?, self.check(other)?);
-        let (own, node): (_, fn(Box<(Path, Node)>) -> Node) = if name == "or" {
+        let (own, node): (_, fn(_) -> Node) = if name == "or" {
             (Type::optional(target.of.clone()), Node::OrOptional)
         } else {
             (target.of.clone(), Node::OrValue)
