@@ -6,7 +6,7 @@ use super::kinds::{Kind, Role};
 use super::webhooks::{Demand, WebhookSettings};
 use crate::engine::{Compiled, Settings, Snapshot};
 use crate::policy::{Definition, Loaded};
-use crate::sources::kubernetes::Discovery;
+use crate::sources::kubernetes::{Discovery, is_whole};
 use crate::sources::live::GlobalEntry;
 use crate::value::{Document, Value};
 
@@ -40,6 +40,9 @@ pub enum Content {
 
 impl Content {
     fn load(kind: &Kind, object: Value<'_>) -> Result<Self, String> {
+        if !is_whole(object) {
+            return Err("it is nested too deeply".into());
+        }
         if kind.role == Role::GlobalContext {
             let entry = GlobalEntry::from_json(&object.to_json()).map_err(|invalid| invalid.to_string())?;
             return Ok(Self::Global(Arc::new(entry)));

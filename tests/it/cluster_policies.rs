@@ -45,7 +45,13 @@ fn an_invalid_policy_is_refused_or_marked_and_harms_no_other() {
     };
     cluster.post(POLICIES, &misspelt("stored")).success();
     cluster.post(POLICIES, &unacceptable("conditional")).success();
+    let deep = cluster_policy("deep", "Pod", json!({"validate": {"pattern": "DEEP"}})).to_string();
+    let pattern = format!("{}1{}", r#"{"a":"#.repeat(1500), "}".repeat(1500));
+    assert_eq!(cluster.client().post(POLICIES, deep.replace(r#""DEEP""#, &pattern)).status, 201);
     let _usher = cluster.serve(&[]);
+    wait_until("it is marked", || {
+        cluster.get(&format!("{POLICIES}/deep")).text().contains("nested too deeply")
+    });
     cluster.enforce(&require_label("team", "Pod"));
     assert!(cluster.wait_for_policy("stored", "False").contains("pattern"));
     assert!(cluster.wait_for_policy("conditional", "False").contains("bad name!"));

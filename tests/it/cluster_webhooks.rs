@@ -91,14 +91,15 @@ fn deleting_the_cluster_role_removes_the_webhooks_whatever_the_policies_say() {
     let options = ControlPlaneOptions { controllers: true, ..Default::default() };
     let Some(cluster) = Installation::prepare_with(&options) else { return };
     let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
-    for name in ["usher", "other"] {
+    for name in ["usher", "usher:extra", "usher-not"] {
         cluster.post(roles, &json!({"metadata": {"name": name}})).success();
     }
     let _usher = cluster.serve(&[]);
     let mut frozen = cluster_policy("frozen", "ClusterRole", json!({"validate": {"deny": {}}}));
     frozen["spec"]["rules"][0]["validate"]["allowExistingViolations"] = false.into();
     cluster.enforce(&frozen);
-    assert!(is_denial(&cluster.delete(&format!("{roles}/other"))));
+    assert!(is_denial(&cluster.delete(&format!("{roles}/usher-not"))));
+    cluster.delete(&format!("{roles}/usher:extra")).success();
     assert!(is_denial(
         &cluster.patch(&format!("{roles}/usher"), &json!({"metadata": {"labels": {"a": "b"}}}))
     ));

@@ -22,6 +22,9 @@ pub const PROBE_LABEL: &str = "usher/probe";
 
 const LONGEST_NAME: usize = 253;
 
+const RBAC: &str = "rbac.authorization.k8s.io";
+const CLUSTER_RBAC: [&str; 2] = ["clusterroles", "clusterrolebindings"];
+
 pub struct Builder<'a> {
     pub installation: &'a Installation,
     /// Replaces the Service.
@@ -194,19 +197,25 @@ impl Builder<'_> {
             let converted = format!("!(request.requestResource.version in {})", json!(key.converts_to));
             conditions.push(condition("usher/converted", &converted));
         }
-        if group.targets.keys().any(|target| target.includes("rbac.authorization.k8s.io", "clusterroles")) {
+        if group
+            .targets
+            .keys()
+            .any(|target| CLUSTER_RBAC.iter().any(|resource| target.includes(RBAC, resource)))
+        {
             conditions.push(condition("usher/uninstallable", &spares_owner(&self.installation.name)));
         }
         conditions
     }
 }
 
-/// False while the ClusterRole that owns the webhooks is being deleted, which no policy may prevent.
+/// False while the ClusterRole that owns the webhooks is being deleted, which no policy may prevent. The same
+/// goes for the installation's other roles and bindings, which are deleted before it and after the Pods.
 fn spares_owner(name: &str) -> String {
     format!(
-        "!(request.resource.group == 'rbac.authorization.k8s.io' && request.resource.resource == 'clusterroles' \
-         && request.operation in ['DELETE', 'UPDATE'] && oldObject.metadata.name == '{name}' \
-         && (request.operation == 'DELETE' || has(oldObject.metadata.deletionTimestamp)))"
+        "!(request.resource.group == '{RBAC}' && request.resource.resource in {resources} \
+         && request.operation in ['DELETE', 'UPDATE'] && (oldObject.metadata.name + ':').startsWith('{name}:') \
+         && (request.operation == 'DELETE' || has(oldObject.metadata.deletionTimestamp)))",
+        resources = json!(CLUSTER_RBAC),
     )
 }
 

@@ -96,7 +96,7 @@ fn a_narrower_exclusion_takes_nothing_from_the_webhook() {
 
 #[test]
 fn what_a_wildcard_covers_is_left_out() {
-    let built = webhooks(&[plain("a", &["*/*"]), plain("b", &["*", "Pod/exec"]), plain("shop/c", &["*"])]);
+    let built = webhooks(&[plain("a", &["*/*"]), plain("b", &["Pod/exec"]), plain("shop/c", &["*"])]);
     assert_eq!(each(built[0]["rules"].as_array().unwrap(), "/resources"), json!([["*/*"]]));
     assert_eq!(
         each(built[0]["matchConditions"].as_array().unwrap(), "/name"),

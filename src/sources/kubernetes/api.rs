@@ -178,11 +178,14 @@ impl Api {
     }
 
     pub async fn call(&self, call: Call<'_>) -> Result<Document, ApiError> {
+        Document::parse(&self.bytes(call).await?)
+            .map_err(|error| ApiError::Transport(format!("the answer is not JSON: {error}")))
+    }
+
+    pub(super) async fn bytes(&self, call: Call<'_>) -> Result<Vec<u8>, ApiError> {
         let limit = call.limit;
         let exchange = async { read_limited(self.open(call).await?, limit).await };
-        let bytes = tokio::time::timeout(TIMEOUT, exchange).await.map_err(ApiError::transport)??;
-        Document::parse(&bytes)
-            .map_err(|error| ApiError::Transport(format!("the answer is not JSON: {error}")))
+        tokio::time::timeout(TIMEOUT, exchange).await.map_err(ApiError::transport)?
     }
 
     /// The body of a successful answer, still to be read.

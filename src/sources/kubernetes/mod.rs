@@ -4,6 +4,7 @@
 //! the invalid UTF-8 that the API server can hold, and no code is generated for each kind.
 
 mod api;
+mod depth;
 mod discovery;
 mod mirror;
 mod path;
@@ -11,6 +12,7 @@ mod task;
 mod watch;
 
 pub use api::{Api, ApiError, Call, ConnectError, causes, read_limited};
+pub use depth::is_whole;
 pub use discovery::{Discovery, Resource};
 pub use mirror::{Health, Held, Mirror, MirrorOptions, Trim, without_bookkeeping};
 pub use path::Collection;

@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use tokio::time::timeout;
 
 use super::api::RESPONSE_LIMIT;
-use super::{Api, ApiError, Backoff, Call, Collection, resource_version};
+use super::{Api, ApiError, Backoff, Call, Collection, depth, resource_version};
 use crate::value::Value;
 
 const PAGE_SIZE: u32 = 250;
@@ -46,14 +46,15 @@ pub async fn list(
         if collection.metadata_only {
             call.accept = METADATA_LIST;
         }
-        let page = match api.call(call).await {
+        let page = match api.bytes(call).await {
             Err(ApiError::TooLarge(_)) if page_size > 1 => {
                 page_size = page_size.div_ceil(8);
                 continue;
             }
             other => other?,
         };
-        let page = page.value();
+        let arena = Bump::new();
+        let page = depth::parse(&page, &arena)?;
         visit_page(page, visit);
         token = page.at(&["metadata", "continue"]).text().into();
         if token.is_empty() {
@@ -142,7 +143,7 @@ async fn resume(
 
 fn deliver(line: &[u8], version: &mut String, sink: &mut dyn FnMut(Change<'_>)) -> Result<(), ApiError> {
     let arena = Bump::new();
-    let event = Value::parse(line, &arena).map_err(ApiError::transport)?;
+    let event = depth::parse(line, &arena)?;
     let object = event.field("object");
     match event.field("type").text() {
         "ADDED" | "MODIFIED" => sink(Change::Put(object)),

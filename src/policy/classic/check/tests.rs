@@ -22,7 +22,7 @@ background: false | validate: {pattern: {spec: {}}}, match: {resources: {kinds: 
 | DENY, match: {resources: {kinds: [Pod], names: ['{{request.name}}']}} | .match.resources.names[0] | variables in match
 | DENY, exclude: {any: [{resources: {kinds: [Pod]}}]} | .exclude | empty set
 | DENY, exclude: {any: [{clusterRoles: [a]}]} | .exclude.any[0].clusterRoles | background mode
-| DENY, exclude: {subjects: [{kind: user, name: a}]} | .exclude.subjects[0].kind | did you mean `User`
+background: false | DENY, exclude: {subjects: [{kind: user, name: a}]} | .exclude.subjects[0].kind | did you mean `User`
 | DENY, preconditions: [{key: a, operator: Equals}] | .preconditions[0].value | missing
 | DENY, preconditions: {all: [{key: a, operator: Equls, value: a}]} | .preconditions.all[0].operator | `Equals`
 | DENY, preconditions: {any: [{key: '{{ request.operation }}', operator: AnyIn, value: [create]}]} | .preconditions.any[0].value[0] | `CREATE`
