@@ -39,7 +39,7 @@ pub struct Backoff(Duration);
 
 impl Backoff {
     const FIRST: Duration = Duration::from_millis(100);
-    const LONGEST: Duration = Duration::from_secs(10);
+    const LONGEST: Duration = Duration::from_secs(5);
 
     pub fn next_pause(&mut self) -> Duration {
         let pause = self.0.mul_f64(0.75 + fastrand::f64() / 2.0);

@@ -83,11 +83,17 @@ fn visit_page(page: Value<'_>, visit: &mut dyn FnMut(Value<'_>)) {
 pub async fn watch(api: &Api, collection: &Collection, sink: &mut (dyn FnMut(Change<'_>) + Send)) {
     let (mut version, mut backoff) = (String::new(), Backoff::default());
     loop {
-        let started = Instant::now();
+        let (started, is_resumed) = (Instant::now(), !version.is_empty());
         match resume(api, collection, &mut version, sink).await {
             Ok(()) => {}
             // 410: the version is too old. 504: it is newer than a restored etcd.
-            Err(error) if matches!(error.code(), Some(410 | 504)) => version.clear(),
+            Err(error) if matches!(error.code(), Some(410 | 504)) => {
+                version.clear();
+                // The API server is back after an outage, and there is catching up to do.
+                if is_resumed {
+                    backoff.reset();
+                }
+            }
             Err(error) => {
                 if error.is_not_found() || matches!(error, ApiError::TooLarge(_)) {
                     version.clear();
