@@ -5,8 +5,11 @@ mod fault;
 pub mod jmespath;
 mod kinds;
 mod lookup;
+mod metered;
+mod random;
 mod runtime;
 pub mod template;
+mod x509;
 
 pub use fault::{Context, Eval, Fault, Halt};
 pub use kinds::Kinds;

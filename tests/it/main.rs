@@ -5,7 +5,11 @@
 pub mod support;
 
 mod allocations;
+mod cel_apiserver;
+mod cel_corpus;
 mod cel_policies;
+mod cel_spec;
+mod cel_textproto;
 mod cli_apply;
 mod cli_serve;
 mod cli_test;

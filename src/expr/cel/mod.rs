@@ -29,3 +29,6 @@ pub use val::{List, Map, Val};
 fn descend<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(128 << 10, 2 << 20, step)
 }
+
+#[cfg(test)]
+mod tests;

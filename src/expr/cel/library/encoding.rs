@@ -1,4 +1,4 @@
-//! Base64, hashes, JSON and YAML.
+//! Base64, hashes, JSON, YAML and certificates.
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use base64::Engine;
@@ -9,7 +9,7 @@ use md5::{Digest, Md5};
 use super::Body::Pure;
 use super::{Answer, Arguments, Function};
 use crate::expr::cel::{Val, descend};
-use crate::expr::{Eval, Runtime};
+use crate::expr::{Eval, Runtime, x509};
 use crate::value::{ArenaVec, Value, yaml};
 
 pub const FUNCTIONS: &[Function] = &[
@@ -23,6 +23,10 @@ pub const FUNCTIONS: &[Function] = &[
     ("sha256(string): string", Pure(|call| hex(call, digest(&SHA256, call.bytes(0)).as_ref()))),
     ("json.unmarshal(string): dyn", Pure(parse_json)),
     ("yaml.parse(string): dyn", Pure(parse_yaml)),
+    (
+        "x509.decode(string): dyn",
+        Pure(|call| decoded(x509::decode(call.text(0), call.runtime)?, call.runtime)),
+    ),
 ];
 
 /// Writes padding, and like Go reads text with or without it.

@@ -87,10 +87,10 @@ fn char_at<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
     Ok(Val::String(characters(split_at(call, call.int(1))?.1).next().unwrap_or_default()))
 }
 
-/// What a search gives that starts beyond the text. Only the empty string is found, at the end.
+/// What a search gives that starts beyond the text. Only the empty string is found there.
 fn past_the_end(call: &Arguments<'_, '_>) -> Option<Val<'static>> {
     let length = call.text(0).chars().count();
-    (call.int(2) >= length as i64).then(|| if call.text(1).is_empty() { count(length) } else { Val::Int(-1) })
+    (call.int(2) >= length as i64).then(|| Val::Int(if call.text(1).is_empty() { call.int(2) } else { -1 }))
 }
 
 fn index_of<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {

@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Write};
 use super::Type;
 use crate::expr::jmespath::eval::BYTES_PER_FUEL;
 use crate::expr::jmespath::node::CallSite;
-use crate::expr::{Eval, Fault, Halt, Runtime};
-use crate::value::{ArenaString, ArenaVec, Value};
+use crate::expr::{Eval, Fault, Runtime, metered};
+use crate::value::{ArenaVec, Value};
 
 /// Above this, a float no longer holds every whole number.
 const MAX_EXACT: f64 = (1_u64 << 53) as f64;
@@ -88,11 +88,7 @@ impl<'a> Call<'a, '_> {
 
     /// A string result of any size, paid for as it grows.
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> fmt::Result) -> Eval<'a> {
-        let mut out = Metered { text: ArenaString::new_in(self.rt.arena()), rt: self.rt, halt: None };
-        let written = write(&mut out);
-        out.halt.map_or(Ok(()), Err)?;
-        written?;
-        Ok(Value::String(out.text.into_bump_str()))
+        metered::write(self.rt, write).map(Value::String)
     }
 
     /// An array result, paid for as it grows.
@@ -113,24 +109,5 @@ pub(super) fn number<'a>(number: f64) -> Value<'a> {
         Value::Int(number as i64)
     } else {
         Value::Float(number)
-    }
-}
-
-struct Metered<'a, 'r> {
-    text: ArenaString<'a>,
-    rt: &'r Runtime<'a>,
-    halt: Option<Halt>,
-}
-
-impl Write for Metered<'_, '_> {
-    fn write_str(&mut self, piece: &str) -> fmt::Result {
-        let needed = self.text.len() + piece.len();
-        let paid = if needed > self.text.capacity() { self.rt.reserve(2 * needed) } else { self.rt.spend(1) };
-        self.halt = self.halt.or(paid.err());
-        if self.halt.is_some() {
-            return Err(fmt::Error);
-        }
-        self.text.push_str(piece);
-        Ok(())
     }
 }

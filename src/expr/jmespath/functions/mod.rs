@@ -6,12 +6,11 @@ mod call;
 mod collections;
 mod encoding;
 mod matching;
-mod random;
+mod secrets;
 mod standard;
 mod strings;
 mod time;
 mod versions;
-mod x509;
 
 use std::fmt;
 
@@ -26,11 +25,10 @@ const KYVERNO: &[&[Function]] = &[
     collections::FUNCTIONS,
     encoding::FUNCTIONS,
     matching::FUNCTIONS,
-    random::FUNCTIONS,
+    secrets::FUNCTIONS,
     strings::FUNCTIONS,
     time::FUNCTIONS,
     versions::FUNCTIONS,
-    x509::FUNCTIONS,
 ];
 
 type Body = for<'a> fn(&Call<'a, '_>) -> Eval<'a>;

@@ -1,4 +1,4 @@
-//! `random`: a string that a regular expression matches. Policies make passwords with it, so the
+//! A random string that a regular expression matches. Policies make passwords with it, so the
 //! choices come from a cryptographic generator.
 
 use std::fmt::{self, Write};
@@ -6,26 +6,22 @@ use std::ops::RangeInclusive;
 
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
-use super::Type::Text;
-use super::call::Call;
-use super::{Function, REGEX_FUEL};
-use crate::expr::Eval;
+use super::{Eval, Fault, Runtime, metered};
 use crate::text::go_regex;
 
 /// How often `*` and `+` repeat at most, as in Kyverno.
 const MAX_REPEATS: u32 = 4096;
 
-pub(super) const FUNCTIONS: &[Function] = &[Function::new("random", &[Text], Text, random)
-    .note("makes up a string that a regular expression matches")];
+/// What reading a pattern costs, besides its length.
+const PARSE_FUEL: usize = 1_000;
 
-fn random<'a>(call: &Call<'a, '_>) -> Eval<'a> {
-    let pattern = call.text(0);
+pub fn matching<'a>(pattern: &str, rt: &Runtime<'a>) -> Eval<'a, &'a str> {
     if pattern.is_empty() {
-        return Err(call.error("the pattern is empty"));
+        return Err(Fault::Error("the pattern is empty"));
     }
-    call.rt.spend(REGEX_FUEL / 10 + 16 * pattern.len())?;
-    let syntax = go_regex::parse(pattern).map_err(|error| call.error(error))?;
-    call.write(|out| generate(&syntax, out))
+    rt.spend(PARSE_FUEL + 16 * pattern.len())?;
+    let syntax = go_regex::parse(pattern).map_err(|error| rt.error(format_args!("{error}")))?;
+    metered::write(rt, |out| generate(&syntax, out))
 }
 
 /// The parser bounds the depth of `syntax`, and `out` the work.

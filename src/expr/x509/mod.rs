@@ -1,4 +1,4 @@
-//! `x509_decode`: a certificate or a signing request, in the shape that Go's `crypto/x509` has as JSON.
+//! A certificate or a signing request, in the shape that Go's `crypto/x509` has as JSON.
 
 mod extensions;
 
@@ -9,10 +9,7 @@ use x509_parser::num_bigint::BigUint;
 use x509_parser::prelude::*;
 use x509_parser::public_key::PublicKey;
 
-use super::Function;
-use super::Type::{Object, Text};
-use super::call::Call;
-use crate::expr::Eval;
+use super::{Eval, Runtime};
 use crate::text::duration::SECOND;
 use crate::text::go_time::Time;
 use crate::value::Value;
@@ -20,17 +17,13 @@ use crate::value::Value;
 /// Far above any real certificate. Writing a number in decimal takes quadratic time.
 const MAX_PEM_BYTES: usize = 256 << 10;
 
-pub(super) const FUNCTIONS: &[Function] = &[Function::new("x509_decode", &[Text], Object, x509_decode)
-    .note("reads a PEM certificate or certificate request with an RSA key into an object")];
-
-fn x509_decode<'a>(call: &Call<'a, '_>) -> Eval<'a> {
-    let text = call.text(0);
-    call.rt.spend(2 * text.len())?;
-    let decoded = decode(text).map_err(|reason| call.error(reason))?;
-    Ok(Value::from_json(call.rt.keep(decoded), call.rt.arena()))
+pub fn decode<'a>(pem: &str, rt: &Runtime<'a>) -> Eval<'a> {
+    rt.spend(2 * pem.len())?;
+    let decoded = read(pem).map_err(|reason| rt.error(format_args!("{reason}")))?;
+    Ok(Value::from_json(rt.keep(decoded), rt.arena()))
 }
 
-fn decode(text: &str) -> Result<Json, String> {
+fn read(text: &str) -> Result<Json, String> {
     if text.len() > MAX_PEM_BYTES {
         return Err("the text is too long for a certificate".into());
     }

@@ -1,0 +1,285 @@
+//! Tests of what the conformance suite and the API server cannot show: refusals, limits and lookups.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::node::Node;
+use super::*;
+use crate::expr::{Budget, Eval, Fault, Halt, Lookup, LookupError, Query, Runtime, Scratch};
+use crate::value::{Document, Value};
+
+const POD: &str = r#"{"metadata": {"name": "web"}, "spec": {"containers": [{"name": "a"}, {"name": "b"}]}}"#;
+
+/// Answers everything alike, but for the name `missed`, and remembers what it was asked.
+#[derive(Default)]
+struct Recorder(RefCell<Vec<String>>);
+
+impl Lookup for Recorder {
+    fn fetch(&self, query: &Query<'_>, _: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+        self.0.borrow_mut().push(format!("{query:?}"));
+        if let Query::Global { name: "missed", .. }
+        | Query::Api { path: "/apis/authorization.k8s.io/v1/subjectaccessreviews", .. } = query
+        {
+            return Err(Halt::Miss.into());
+        }
+        let answer = br#"{"n": 1, "resources": [{"name": "jobs/status", "kind": "Job"}, {"name": "jobs", "kind": "Job"}]}"#;
+        Ok(Arc::new(Document::parse(answer).unwrap()))
+    }
+}
+
+fn environment() -> Environment {
+    let mut environment = Environment::with_roots(&["object"]);
+    environment.declare_authorizer();
+    environment
+}
+
+/// The result as JSON, or the fault.
+fn run_in(environment: &Environment, lookup: &Recorder, source: &str) -> String {
+    let program = environment.compile(source).unwrap();
+    let scratch = Scratch::default();
+    let runtime = Runtime::new(&scratch, lookup, Budget::INLINE);
+    let roots = [
+        ("object", Value::parse(POD, runtime.arena()).unwrap().into()),
+        ("authorizer", authorizer(Value::Null, &runtime)),
+    ];
+    Activation::new(environment, &roots, &runtime)
+        .json(&program)
+        .map_or_else(|fault| format!("{fault:?}"), |json| json.to_string())
+}
+
+fn run(source: &str) -> String {
+    run_in(&environment(), &Recorder::default(), source)
+}
+
+fn last_query(environment: &Environment, source: &str) -> String {
+    let lookup = Recorder::default();
+    let result = run_in(environment, &lookup, source);
+    lookup.0.take().pop().unwrap_or(result)
+}
+
+#[test]
+fn refusals_say_where_and_why() {
+    let error = environment().compile("'é' != '' &&\n  'é' == objcet.kind").unwrap_err();
+    let expected = "ERROR: <input>:2:10: undeclared reference to 'objcet' (did you mean 'object'?)\n |   'é' == objcet.kind\n | .........^";
+    assert_eq!(error.to_string(), expected);
+    for (source, message) in [
+        ("variables.absent", "undeclared reference to 'variables.absent'"),
+        ("object.kind.startswith('a')", "(did you mean 'startsWith'?)"),
+        ("resource.get('v1')", "(did you mean 'resource.Get'?)"),
+        (
+            "object.kind.startsWith('a', 1)",
+            "no matching overload for 'startsWith' applied to 'dyn.(string, int)'",
+        ),
+        ("size(object) + 'a'", "no matching overload for '_+_' applied to '(int, string)'"),
+        ("object.?a && true", "expected type 'bool' but found 'optional(dyn)'"),
+        ("[1].all(n, n.field)", "type 'int' does not support field selection"),
+        ("object.all(a.b, true)", "argument must be a simple name"),
+        ("has(object)", "invalid argument to has() macro"),
+        ("object.kind.matches('(')", "invalid matches argument"),
+        ("JSONPatch{op: 1}", "expected type of field 'op' is 'string'"),
+        ("Pod{}", "undeclared reference to 'Pod'"),
+        ("1 +", "Syntax error"),
+    ] {
+        let error = environment().compile(source).unwrap_err();
+        assert!(error.message.contains(message), "{source}: {error}");
+    }
+    assert!(environment().compile_as("'yes'", &Type::BOOL).is_err());
+    assert!(environment().compile_as("object.enabled", &Type::BOOL).is_ok());
+}
+
+#[test]
+fn a_halt_is_never_absorbed() {
+    for pattern in [
+        "MISS || true",
+        "MISS && false",
+        "[1, 2].all(n, n == 1 && MISS)",
+        "[1, 2].exists(n, n == 2 || MISS)",
+        "MISS.?a.orValue(true)",
+        "has(MISS.a)",
+        "cel.bind(unused, MISS, true)",
+        "authorizer.path('/').check('get').errored()",
+    ] {
+        assert_eq!(run(&pattern.replace("MISS", "globalContext.Get('missed')")), "Halt(Miss)", "{pattern}");
+    }
+    assert_eq!(run("object.absent || true"), "true");
+    assert_eq!(run("cel.bind(unused, object.absent, true)"), "true");
+    assert_eq!(run("object.absent"), r#"Error("no such key: absent")"#);
+}
+
+#[test]
+fn runaway_work_and_memory_halt() {
+    let doubled = |seed: &str, step: &str, end: &str| {
+        format!("cel.bind(x, {seed}, {}{end}{}", format!("cel.bind(x, {step}, ").repeat(60), ")".repeat(61))
+    };
+    for source in [
+        "lists.range(1000).all(a, lists.range(1000).all(b, true)) || true".into(),
+        "lists.range(9223372036854775807)".into(),
+        doubled("'a'", "x + x", "x"),
+        doubled("[1]", "x + x", "x"),
+        doubled("[1]", "[x, x]", "x"),
+        doubled("[1]", "[x, x]", "x == x"),
+        doubled("[1]", "[x, x]", "x.flatten(99)"),
+        doubled("[1]", "[x, x]", "'%s'.format([x])"),
+        doubled("'aa'", "x.replace('a', x)", "x"),
+        "random('(((a+)+)+)+') == '' || true".into(),
+    ] {
+        assert!(run(&source).starts_with("Halt("), "{source}");
+    }
+}
+
+#[test]
+fn deep_expressions_are_refused_or_run() {
+    let shapes =
+        [("(", ")"), ("[", "]"), ("-(", ")"), ("", " + 1"), ("", ".a"), ("true ? 1 : ", ""), ("{1: ", "}")];
+    for (before, after) in shapes {
+        let nested = |depth| format!("{}object{}", before.repeat(depth), after.repeat(depth));
+        assert!(environment().compile(&nested(5_000)).is_err(), "{before}{after}");
+        run(&nested(240));
+    }
+    assert!(environment().compile(&" ".repeat(100_001)).unwrap_err().message.contains("longer than"));
+
+    let mut chained = environment();
+    chained.declare_variable("v0", "object").unwrap();
+    let mut link = |n: usize| {
+        chained.declare_variable(&format!("v{n}"), &format!("[1].map(n, variables.v{})[0]", n - 1))
+    };
+    let refused = (1..1000).find(|n| link(*n).is_err()).unwrap();
+    assert_eq!(run_in(&chained, &Recorder::default(), &format!("variables.v{}", refused - 1)), run("object"));
+}
+
+#[test]
+fn roots_and_variables_are_computed_once_and_only_when_read() {
+    struct Counter(Cell<i64>);
+    impl<'a> Host<'a> for Counter {
+        fn root(&self, _: &str, _: &Runtime<'a>) -> Eval<'a, Val<'a>> {
+            Ok(Val::Int(self.0.replace(self.0.get() + 1)))
+        }
+        fn call(&self, _: &str, arguments: &[Val<'a>], runtime: &Runtime<'a>) -> Eval<'a, Val<'a>> {
+            if arguments[0].as_str() == Some("next") {
+                self.root("", runtime)
+            } else {
+                Err(Fault::Error("unused"))
+            }
+        }
+    }
+    let mut environment = Environment::with_roots(&["unread", "root"]);
+    environment.declare_function("counter.Take(string): int").unwrap();
+    environment.declare_variable("broken", "counter.Take('else')").unwrap();
+    environment.declare_variable("taken", "['next'].map(word, counter.Take(word))[0]").unwrap();
+    let program =
+        environment.compile("[7].map(n, [root, variables.taken, root, variables.taken, n])[0]").unwrap();
+    let (scratch, lookup, counter) = (Scratch::default(), Recorder::default(), Counter(Cell::new(0)));
+    let runtime = Runtime::new(&scratch, &lookup, Budget::INLINE);
+    assert_eq!(
+        Activation::new(&environment, &counter, &runtime).json(&program).unwrap().to_string(),
+        "[0,1,0,1,7]"
+    );
+}
+
+#[test]
+fn constants_are_folded_but_not_the_clock() {
+    let mut environment = environment();
+    environment.declare_variable("allowed", "['a'] + ['B'.lowerAscii()]").unwrap();
+    let is_folded = |source| matches!(environment.compile(source).unwrap().node, Node::Constant(_));
+    assert!(is_folded("'b' in variables.allowed && quantity('1Ki').isGreaterThan(quantity('1k'))"));
+    assert!(!is_folded("time.now()") && !is_folded("random()") && !is_folded("1 / 0"));
+}
+
+#[test]
+fn kyvernos_libraries() {
+    for (source, expected) in [
+        (
+            "[image('nginx').registry(), image('nginx').repository(), image('nginx').identifier()]",
+            r#"["index.docker.io","library/nginx","latest"]"#,
+        ),
+        (
+            "[image('a.io:5000/b/c:1').registry(), parseImageReference('a.io/bb:1').tag()]",
+            r#"["a.io:5000","1"]"#,
+        ),
+        ("image('web:1@sha256:' + sha256('')).containsDigest()", "true"),
+        ("['', 'Web', 'a', 'web:', 'web@sha256:1'].exists(text, isImage(text))", "false"),
+        ("parseServiceAccount('system:serviceaccount:shop:web')", r#"{"Name":"web","Namespace":"shop"}"#),
+        ("parseServiceAccount('alice').Name", r#""""#),
+        (
+            "[md5('a'), sha1('a')]",
+            r#"["0cc175b9c0f1b6a831c399e269772661","86f7e437faa5a7fce15d1ddcb9eaeaea377667b8"]"#,
+        ),
+        ("[math.round(10.125, 2), math.round(12345.6, -2)] == [10.13, 12300.0]", "true"),
+        ("random('[a-c]{5}').matches('^[a-c]{5}$') && random().matches('^[0-9a-z]{8}$')", "true"),
+        ("listObjToMap(object.spec.containers, [{'v': 1}, {}], 'name', 'v')", r#"{"a":1,"b":null}"#),
+        ("type(json.unmarshal('{\"a\": [5]}').a[0]) == double && yaml.parse('a: yes').a", "true"),
+        (
+            "time.toCron(time.truncate(timestamp('2025-01-02T15:45:27Z'), duration('30m')))",
+            r#""30 15 2 1 4""#,
+        ),
+        ("time.now() > timestamp('2025-01-01T00:00:00Z')", "true"),
+        ("jsonpatch.escapeKey('a/b~c')", r#""a~1b~0c""#),
+        (
+            "Object{spec: Object.spec{?absent: object.?absent, name: object.metadata.name}}",
+            r#"{"spec":{"name":"web"}}"#,
+        ),
+        (
+            "[JSONPatch{op: 'add', path: '/a', value: [b'hi', 1u]}]",
+            r#"[{"op":"add","path":"/a","value":["aGk=",1]}]"#,
+        ),
+    ] {
+        assert_eq!(run(source), expected, "{source}");
+    }
+}
+
+/// kube-apiserver 1.34 does not yet take these in a new policy.
+#[test]
+fn the_lists_extension() {
+    for (source, expected) in [
+        ("['b', 'B', 'a'].sort()", r#"["B","a","b"]"#),
+        ("['cc', 'a', 'bb'].sortBy(text, text.size())", r#"["a","cc","bb"]"#),
+        ("[1, 2, 1, 3].distinct().reverse()", "[3,2,1]"),
+        ("lists.range(4).slice(1, 3)", "[1,2]"),
+        ("[[[[1]], [[2, 3]]].flatten(), [[[1]], [[2, 3]]].flatten(2)]", "[[[1],[2,3]],[1,2,3]]"),
+        ("[1].slice(0, 2)", r#"Error("cannot slice(0, 2), list is length 1")"#),
+        ("[1, 'a'].sort()", r#"Error("list elements must have the same type")"#),
+    ] {
+        assert_eq!(run(source), expected, "{source}");
+    }
+}
+
+#[test]
+fn certificates_are_decoded() {
+    let der = rcgen::generate_simple_self_signed(["web.example".to_owned()]).unwrap().cert.pem();
+    assert!(run(&format!("x509.decode('''{der}''')")).contains("not an RSA key"));
+    assert!(run("x509.decode('nothing')").contains("no PEM block"));
+}
+
+#[test]
+fn lookups_ask_what_the_expression_says() {
+    let (cluster, mut namespaced) = (environment(), environment());
+    namespaced.set_namespace("shop");
+    for (environment, source, expected) in [
+        (&cluster, "resource.Get('v1', 'pods', 'a', 'b')", r#"resource: "pods", namespace: "a", name: "b""#),
+        (&cluster, "resource.Get('v1', 'pods', 'a', '')", "name is required"),
+        (&cluster, "resource.List('v1', 'pods', '', {'a': 'b', 'c.io/d': ''})", r#"selector: "a=b,c.io/d=""#),
+        (&cluster, "resource.List('v1', 'pods', '', {'a': 'b,c'})", "invalid label"),
+        (
+            &cluster,
+            "resource.List(resource.ToGVR('batch/v1', 'Job'), 'a')",
+            r#""batch/v1", resource: "jobs", namespace: "a""#,
+        ),
+        (&cluster, "resource.Post('a.io/v1', 'b', '../c', {})", "/apis/a.io/v1/namespaces/..%2Fc/b"),
+        (&cluster, "resource.Post('v1', '..', {})", "cannot be part of an API path"),
+        (&namespaced, "resource.Get('v1', 'pods', 'b')", r#"namespace: "shop", name: "b""#),
+        (&namespaced, "resource.Post('v1', 'pods', {})", "/api/v1/namespaces/shop/pods"),
+        (
+            &cluster,
+            "http.Client('ca').Post('u', [1], {'h': 'v'})",
+            r#"headers: {"h":"v"}, body: [1], ca_bundle: "ca""#,
+        ),
+        (&cluster, "http.Get('u', {'h': 'v'})", r#"method: "GET", url: "u", headers: {"h":"v"}, body: null"#),
+        (&cluster, "image.GetMetadata('web')", r#"reference: "web""#),
+        (&cluster, "globalContext.Get('a', 'b')", r#"name: "a", projection: "b""#),
+    ] {
+        let asked = last_query(environment, source);
+        assert!(asked.contains(expected), "{source}: {asked}");
+    }
+    assert!(namespaced.compile("resource.Get('v1', 'pods', 'bank', 'b')").is_err());
+}
