@@ -6,6 +6,7 @@ pub mod jmespath;
 mod kinds;
 mod lookup;
 mod metered;
+mod patterns;
 mod random;
 mod runtime;
 pub mod template;

@@ -83,22 +83,17 @@ fn grant_reader(cluster: &ControlPlane) {
 
 fn their_answers(cluster: &ControlPlane, cases: &[Case]) -> BTreeMap<usize, String> {
     let all: Vec<_> = cases.iter().enumerate().collect();
-    let refusal = cluster
-        .post(&format!("{ADMISSION}/validatingadmissionpolicies?dryRun=All"), &policy("all", &all))
-        .json();
+    let refusal =
+        cluster.post(&format!("{ADMISSION}/validatingadmissionpolicies?dryRun=All"), &policy(&all)).json();
     let fields =
         refusal["details"]["causes"].as_array().unwrap().iter().map(|cause| cause["field"].as_str().unwrap());
     let mut answers: BTreeMap<usize, String> = fields
         .map(|field| (field.split(['[', ']']).nth(1).unwrap().parse().unwrap(), FAILS.into()))
         .collect();
     let accepted: Vec<_> = all.into_iter().filter(|(index, _)| !answers.contains_key(index)).collect();
-    for (number, batch) in accepted.chunks(PER_REQUEST).enumerate() {
-        let name = format!("batch-{number}");
-        cluster.post(&format!("{ADMISSION}/validatingadmissionpolicies"), &policy(&name, batch)).success();
-        let binding =
-            json!({"metadata": {"name": name}, "spec": {"policyName": name, "validationActions": ["Warn"]}});
-        cluster.post(&format!("{ADMISSION}/validatingadmissionpolicybindings"), &binding).success();
-    }
+    cluster.post(&format!("{ADMISSION}/validatingadmissionpolicies"), &policy(&accepted)).success();
+    let binding = json!({"metadata": {"name": "answers"}, "spec": {"policyName": "answers", "validationActions": ["Warn"]}});
+    cluster.post(&format!("{ADMISSION}/validatingadmissionpolicybindings"), &binding).success();
     for (number, batch) in accepted.chunks(PER_REQUEST).enumerate() {
         answers.extend(wait_for("the policy warns of each expression", || {
             let warnings = warnings(cluster, number);
@@ -108,18 +103,21 @@ fn their_answers(cluster: &ControlPlane, cases: &[Case]) -> BTreeMap<usize, Stri
     answers
 }
 
-fn policy(name: &str, cases: &[(usize, &Case)]) -> Json {
+/// Each ConfigMap's name picks one batch of the cases.
+fn policy(cases: &[(usize, &Case)]) -> Json {
     let variable =
         |(index, case): &(usize, &Case)| json!({"name": format!("v{index}"), "expression": case.printed()});
-    let validation =
-        |(index, _): &(usize, &Case)| json!({"expression": format!("{{'': true}}[variables.v{index}]")});
-    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"], "resourceNames": [name]});
+    let validation = |(position, (index, _)): (usize, &(usize, &Case))| {
+        let batch = position / PER_REQUEST;
+        json!({"expression": format!("object.metadata.name != 'batch-{batch}' || {{'': true}}[variables.v{index}]")})
+    };
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]});
     let spec = json!({
         "matchConstraints": {"resourceRules": [rule]},
         "variables": cases.iter().map(variable).collect::<Json>(),
-        "validations": cases.iter().map(validation).collect::<Json>(),
+        "validations": cases.iter().enumerate().map(validation).collect::<Json>(),
     });
-    json!({"metadata": {"name": name}, "spec": spec})
+    json!({"metadata": {"name": "answers"}, "spec": spec})
 }
 
 /// The answers in one batch, by the number of their case.

@@ -10,7 +10,7 @@ const MAX_CHARACTERS: usize = 100_000;
 /// Of brackets, and of chains of operators. cel-go's limit.
 const MAX_NESTING: u16 = 250;
 /// The generated parser and the checker recurse in large frames. Untouched stack costs nothing.
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Debug)]
 pub struct Expr {

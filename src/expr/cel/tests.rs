@@ -4,6 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Instant;
 
+use proptest::collection::vec;
+use proptest::prelude::{Strategy, prop_assert, prop_oneof};
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+
 use super::node::Node;
 use super::*;
 use crate::expr::{Budget, Eval, Fault, Halt, Lookup, LookupError, Query, Runtime, Scratch};
@@ -246,8 +251,10 @@ fn the_lists_extension() {
 
 #[test]
 fn certificates_are_decoded() {
-    let der = rcgen::generate_simple_self_signed(["web.example".to_owned()]).unwrap().cert.pem();
-    assert!(run(&format!("x509.decode('''{der}''')")).contains("not an RSA key"));
+    let samples: serde_json::Value =
+        serde_json::from_str(include_str!("../../../tests/it/jmespath/input.json")).unwrap();
+    let lifetime = "timestamp(cert.NotAfter) > timestamp(cert.NotBefore) && cert.PublicKey.E == 65537";
+    assert_eq!(run(&format!("cel.bind(cert, x509.decode({}), {lifetime})", samples["rsa"])), "true");
     assert!(run("x509.decode('nothing')").contains("no PEM block"));
 }
 
@@ -282,4 +289,73 @@ fn lookups_ask_what_the_expression_says() {
         assert!(asked.contains(expected), "{source}: {asked}");
     }
     assert!(namespaced.compile("resource.Get('v1', 'pods', 'bank', 'b')").is_err());
+}
+
+/// Expressions glued together from parts that fit no type, and from scraps of syntax.
+fn any_source() -> impl Strategy<Value = String> {
+    const LEAVES: &[&str] = &[
+        "object",
+        "object.spec.containers",
+        "null",
+        "true",
+        "0",
+        "-1",
+        "3",
+        "9223372036854775807",
+        "-9223372036854775808",
+        "18446744073709551615u",
+        "0.5",
+        "1e308",
+        "(0.0/0.0)",
+        "''",
+        "'é-%s/%e'",
+        "'1.0.0'",
+        "'-1e-9'",
+        "'a://[é]:%'",
+        "'+00:00'",
+        "b'\\xff'",
+        "[]",
+        "['é', 1]",
+        "{}",
+        "optional.none()",
+        "timestamp(-62135596800)",
+        "timestamp(253402300799)",
+        "duration('-2562047h')",
+        "quantity('9e99')",
+        "url('a://b/%2f?c')",
+        "cidr('::/0')",
+        "semver('1.0.0-a')",
+        "format.dns1123LabelPrefix()",
+        "format.datetime()",
+    ];
+    const SCRAPS: &[&str] = &[
+        "(", ")", "[", "]", "{", "}", ".", "?", ":", ",", "'", "\"", "\'\'\'", "`", "\\", "\\u", "\\x",
+        "\\U0", "\\3", "r", "b", "0x", "1e", "u", "-", "!", "é", "\n", "//", "in", "has", "||", "d800", "9",
+    ];
+    let call = (select(library::declarations()), vec(select(LEAVES), 4)).prop_map(|(function, leaves)| {
+        let signature::Signature { name, is_method, parameters, .. } = function.signature;
+        let arguments: Vec<_> =
+            leaves.iter().take(parameters.len()).map(|leaf| format!("dyn({leaf})")).collect();
+        match arguments.as_slice() {
+            [receiver, rest @ ..] if is_method => format!("{receiver}.{name}({})", rest.join(", ")),
+            [left, right] if name.starts_with('_') => format!("{left} {} {right}", name.trim_matches('_')),
+            _ => format!("{}({})", name.trim_matches('_'), arguments.join(", ")),
+        }
+    });
+    prop_oneof![3 => call, 1 => vec(prop_oneof![1 => select(LEAVES), 4 => select(SCRAPS)], 0..10).prop_map(|parts| parts.concat())]
+}
+
+#[test]
+fn no_expression_panics() {
+    let (environment, lookup) = (environment(), Recorder::default());
+    let check = |source: String| {
+        match environment.compile(&source) {
+            Ok(_) => drop(run_in(&environment, &lookup, &source)),
+            Err(error) => prop_assert!(error.to_string().starts_with("ERROR")),
+        }
+        Ok(())
+    };
+    let config = Config { failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    runner.run(&any_source(), check).unwrap();
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ast::{Ast, Kind, Spread};
-use super::functions::{Function, REGEX_FUEL, Type};
+use super::functions::{Function, Type};
 use super::node::{CallSite, Node, Projection, Step};
 use super::{Expression, SyntaxError};
+use crate::expr::patterns;
 use crate::text::go_regex;
 use crate::value::Document;
 
@@ -24,7 +25,7 @@ pub(super) fn compile(ast: &Ast, length: usize) -> Compiled<Expression> {
         roots: Roots { names: names.into_iter().map(Box::from).collect(), whole },
         bindings: compiler.bindings,
         can_multiply: compiler.multiselects > 1,
-        cost: length + compiler.regexes * REGEX_FUEL,
+        cost: length + compiler.regexes * patterns::COMPILE_FUEL,
     })
 }
 

@@ -43,6 +43,13 @@ pub fn compile(pattern: &str) -> Result<Regex, RegexError> {
     })
 }
 
+/// `None` also if the pattern, or its program, is larger than `bytes`.
+/// What each thread caches for it is held to that size too.
+pub fn compile_within(pattern: &str, bytes: usize) -> Option<Regex> {
+    let translated = translate(pattern).ok().filter(|_| pattern.len() <= bytes)?;
+    RegexBuilder::new(&translated).size_limit(bytes).dfa_size_limit(bytes).build().ok()
+}
+
 /// The structure of a pattern, for uses other than matching.
 pub fn parse(pattern: &str) -> Result<Hir, RegexError> {
     regex_syntax::parse(&translate(pattern)?)

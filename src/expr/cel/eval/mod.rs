@@ -53,14 +53,14 @@ impl Node {
         match self {
             Self::Constant(constant) => Ok(constant.value()),
             Self::Local(distance) => scope.local(*distance),
+            Self::Global(index) => scope.activation.global(*index),
             _ => self.compute(scope),
         }
     }
 
     fn compute<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
         match self {
-            Self::Constant(_) | Self::Local(_) => self.value(scope),
-            Self::Global(index) => scope.activation.global(*index),
+            Self::Constant(_) | Self::Local(_) | Self::Global(_) => self.value(scope),
             Self::Path(path) => path.value(scope),
             Self::OrValue(pair) => pair.0.or_value(&pair.1, scope),
             Self::OrOptional(pair) => pair.0.or_optional(&pair.1, scope),

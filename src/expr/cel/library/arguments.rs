@@ -7,12 +7,8 @@ use regex::Regex;
 use super::{Answer, Opaque, Timestamp};
 use crate::expr::cel::eval::no_such_overload;
 use crate::expr::cel::{List, Map, Val};
-use crate::expr::{Eval, Runtime};
-use crate::text::go_regex;
+use crate::expr::{Eval, Runtime, patterns};
 use crate::value::ArenaVec;
-
-/// Compiling a pattern takes tens of microseconds, and heap memory that the arena does not see.
-const REGEX_FUEL: usize = 5_000;
 
 /// The values match the signature, so the accessors need not fail. An argument that a shorter
 /// overload lacks reads as empty.
@@ -74,11 +70,12 @@ impl<'a> Arguments<'a, '_> {
     }
 
     pub fn with_regex<T>(&self, position: usize, run: impl FnOnce(&Regex) -> Eval<'a, T>) -> Eval<'a, T> {
-        if let Some(regex) = self.regex {
-            return run(regex);
+        // At worst, matching tries all of the pattern at each position of the text.
+        self.runtime.spend(self.text(0).len().saturating_mul(self.text(position).len()) / 256)?;
+        match self.regex {
+            Some(regex) => run(regex),
+            None => run(&*patterns::compile(self.text(position), self.runtime)?),
         }
-        self.runtime.spend(REGEX_FUEL + 50 * self.text(position).len())?;
-        run(&go_regex::compile(self.text(position)).or_else(|error| self.fail(format_args!("{error}")))?)
     }
 
     pub fn wrap(&self, opaque: Opaque<'a>) -> Answer<'a> {

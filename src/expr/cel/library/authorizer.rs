@@ -3,7 +3,7 @@
 use super::Body::{Impure, Quick};
 use super::{Answer, Arguments, Function, Opaque};
 use crate::expr::cel::{Kind, Val};
-use crate::expr::{Eval, Fault, Query, Runtime};
+use crate::expr::{Eval, Query, Runtime};
 use crate::value::{Object, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -89,9 +89,6 @@ fn required<'a>(call: &Arguments<'a, '_>, what: &str) -> Eval<'a> {
 
 fn refine<'a>(call: &Arguments<'a, '_>, stage: Kind, key: &'static str, value: Value<'a>) -> Answer<'a> {
     let check = check(call)?;
-    if check.attributes.get(key).is_some_and(|earlier| !earlier.is_null()) {
-        return call.fail(format_args!("{key} already invoked"));
-    }
     call.wrap(Opaque::Check(
         stage,
         Check { attributes: check.attributes.with(key, value, call.runtime.arena()), ..check },
@@ -145,8 +142,10 @@ fn decide<'a>(call: &Arguments<'a, '_>, attributes_key: &'static str) -> Answer<
             reason: status.field("reason").text(),
             error: status.field("evaluationError").text(),
         },
-        Err(Fault::Error(error) | Fault::NotFound(error)) => Decision { allowed: false, reason: "", error },
-        Err(halt) => return Err(halt),
+        Err(fault) => {
+            let error = call.runtime.text(format_args!("{}", fault.recoverable()?));
+            Decision { allowed: false, reason: "", error }
+        }
     }))
 }
 

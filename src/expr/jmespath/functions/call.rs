@@ -81,6 +81,11 @@ impl<'a> Call<'a, '_> {
         self.rt.error(format_args!("JMESPath function '{}': {reason}", self.site.function.name))
     }
 
+    /// Puts the function's name to an error from code that CEL shares.
+    pub fn attributed<T>(&self, result: Eval<'a, T>) -> Eval<'a, T> {
+        result.map_err(|fault| if let Fault::Error(reason) = fault { self.error(reason) } else { fault })
+    }
+
     /// A string result whose size the arguments bound.
     pub fn display(&self, result: impl Display) -> Eval<'a> {
         Ok(Value::String(self.rt.text(format_args!("{result}"))))

@@ -7,13 +7,9 @@ use regex::Regex;
 use super::Function;
 use super::Type::{self, Bool, Number, OneOf, Text};
 use super::call::Call;
-use crate::expr::Eval;
+use crate::expr::{Eval, patterns};
 use crate::text::{go_regex, wildcard};
 use crate::value::Value;
-
-/// What compiling a regular expression costs. Compiling takes from tens of microseconds up to
-/// milliseconds, so an attempt on a serving thread can afford only a few.
-pub(in crate::expr::jmespath) const REGEX_FUEL: usize = 10_000;
 
 const SCALAR: Type = OneOf(&[Text, Number]);
 
@@ -36,9 +32,7 @@ fn regex<'a>(call: &Call<'a, '_>) -> Eval<'a, &'a Regex> {
     if let Some(precompiled) = &call.site.regex {
         return Ok(precompiled);
     }
-    let pattern = call.text(0);
-    call.rt.spend(REGEX_FUEL + 16 * pattern.len())?;
-    Ok(call.rt.keep(go_regex::compile(pattern).map_err(|error| call.error(error))?))
+    Ok(call.rt.keep(call.attributed(patterns::compile(call.text(0), call.rt))?).as_ref())
 }
 
 /// The text to search, paid for at the worst case of the pattern's length at each position.

@@ -15,7 +15,6 @@ mod versions;
 use std::fmt;
 
 use self::call::Call;
-pub(super) use self::matching::REGEX_FUEL;
 use crate::expr::Eval;
 use crate::value::Value;
 
