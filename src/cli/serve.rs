@@ -10,7 +10,7 @@ use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Error, Exit, Result};
-use crate::cluster::{self, Cluster, Mounted};
+use crate::cluster::{self, Cluster, Mounted, Role};
 use crate::server::{
     CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options, PolicyFiles, Server,
     Tracer, Watcher, self_signed,
@@ -200,7 +200,7 @@ impl Args {
                 .poll_every(self.reload_interval)?;
         }
         // In a cluster a certificate is served only once the API server trusts it.
-        if self.cluster.cluster {
+        if self.cluster.cluster && self.cluster.role != Role::Background {
             return Ok(());
         }
         if let Some((certificate, key)) = self.tls.tls_cert.clone().zip(self.tls.tls_key.clone()) {
@@ -208,9 +208,12 @@ impl Args {
                 Watcher::load(CertificateFiles { certificate, key }, gateway).map_err(Error::new)?;
             return Ok(watcher.poll_every(self.reload_interval)?);
         }
-        tracing::warn!(
-            "no --tls-cert was given, so the certificate is self-signed: fine for `curl -k`, not for a cluster"
-        );
+        // In the role background, the port answers only probes.
+        if !self.cluster.cluster {
+            tracing::warn!(
+                "no --tls-cert was given, so the certificate is self-signed: fine for `curl -k`, not for a cluster"
+            );
+        }
         let (certificate, key) = self_signed()?;
         Ok(gateway.set_certificate(certificate.as_bytes(), key.as_bytes())?)
     }

@@ -48,6 +48,10 @@ pub struct Args {
     #[command(flatten)]
     pub installation: InstallationArgs,
 
+    /// Which work this replica takes on. Replicas of the role background serve no reviews
+    #[arg(long, env = "USHER_ROLE", value_enum, default_value_t)]
+    pub role: Role,
+
     /// Where the API server reaches usher, in place of the Service NAME-svc
     #[arg(long, env = "USHER_WEBHOOK_URL", value_name = "URL")]
     #[arg(value_parser = https_url, requires = "cluster")]
@@ -85,6 +89,17 @@ pub struct Args {
 
     #[command(flatten)]
     pub background: super::background::Args,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Role {
+    /// Both of the others
+    #[default]
+    All,
+    /// Reviews, webhook configurations, certificates and the status of policies
+    Admission,
+    /// Scans, generation, mutation of existing objects and cleanup
+    Background,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]

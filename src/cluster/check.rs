@@ -29,7 +29,7 @@ impl PolicyCheck for Check {
                 Definition::Policy(policy) => self.policy(&policy).await,
                 Definition::Exception(exception) => Ok(self.exception(&exception.metadata.namespace)),
                 Definition::CelException(exception) => Ok(self.exception(&exception.metadata.namespace)),
-                Definition::Cel(_) | Definition::Binding(_) => Ok(Vec::new()),
+                Definition::Cel(_) | Definition::Cleanup(_) | Definition::Binding(_) => Ok(Vec::new()),
             }
         }
         .boxed()

@@ -1,6 +1,7 @@
 //! Kubernetes Events, rate-limited. Recording never blocks, and what does not fit is dropped and counted.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -44,6 +45,14 @@ impl Reference {
             name: policy.metadata.name.clone(),
             uid: policy.metadata.uid.clone(),
         }
+    }
+}
+
+/// `Pod shop/web`, or `Namespace shop`.
+impl fmt::Display for Reference {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(formatter, "{} {}{slash}{}", self.kind, self.namespace, self.name)
     }
 }
 

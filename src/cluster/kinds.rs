@@ -118,7 +118,6 @@ const CLEANUP_POLICY: Kind = Kind {
     role: Role::CleanupPolicy,
     status: StatusLayout::Conditions,
     columns: &[("SCHEDULE", "string", ".spec.schedule"), AGE],
-    watched: false,
     required: false,
     ..EXCEPTION
 };
@@ -188,8 +187,8 @@ pub static KINDS: &[Kind] = &[
     Kind { kind: "NamespacedMutatingPolicy", short_name: "nmpol", watched: true, ..NAMESPACED_CEL_POLICY },
     Kind { kind: "GeneratingPolicy", short_name: "gpol", watched: true, ..CEL_POLICY },
     Kind { kind: "NamespacedGeneratingPolicy", short_name: "ngpol", watched: true, ..NAMESPACED_CEL_POLICY },
-    Kind { kind: "DeletingPolicy", short_name: "dpol", ..CEL_POLICY },
-    Kind { kind: "NamespacedDeletingPolicy", short_name: "ndpol", ..NAMESPACED_CEL_POLICY },
+    Kind { kind: "DeletingPolicy", short_name: "dpol", watched: true, ..CEL_POLICY },
+    Kind { kind: "NamespacedDeletingPolicy", short_name: "ndpol", watched: true, ..NAMESPACED_CEL_POLICY },
     Kind { kind: "ImageValidatingPolicy", short_name: "ivpol", ..CEL_POLICY },
     Kind { kind: "NamespacedImageValidatingPolicy", short_name: "nivpol", ..NAMESPACED_CEL_POLICY },
     CEL_EXCEPTION,

@@ -25,8 +25,8 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-pub use self::args::{Args, InstallationArgs, MatchPolicy};
-use self::background::Courier;
+pub use self::args::{Args, InstallationArgs, MatchPolicy, Role};
+use self::background::{Courier, Reporter};
 use self::catalog::Catalog;
 use self::certificates::Certificates;
 pub use self::certificates::Mounted;
@@ -36,7 +36,7 @@ pub use self::installation::Installation;
 use self::leader::Election;
 use self::violations::Violations;
 use self::webhooks::{Enforcement, Published, Reconciler};
-use crate::server::{Gateway, Hooks};
+use crate::server::{Gateway, Hooks, Observer};
 use crate::sources::kubernetes::{Api, ConnectError, Discovery, Signal, Task};
 use crate::sources::live::{Gate, Live};
 
@@ -54,53 +54,73 @@ pub struct Cluster {
     installation: Installation,
     live: Arc<Live>,
     election: Election,
+    /// `None` in the role background, which thus needs no right to webhooks or certificates.
+    admission: Option<Admission>,
+    discovery: watch::Sender<Arc<Discovery>>,
+    catalog: watch::Sender<Arc<Catalog>>,
+    violations: Arc<Violations>,
+    _events: Task,
+}
+
+/// What it takes to serve reviews.
+struct Admission {
     certificates: Certificates,
     published: Published,
     /// Raised by the Secrets, the webhook configurations and their owner.
     changed: Signal,
-    discovery: watch::Sender<Arc<Discovery>>,
-    catalog: watch::Sender<Arc<Catalog>>,
-    violations: Arc<Violations>,
-    courier: Arc<Courier>,
-    _events: Task,
+    observers: Vec<Arc<dyn Observer>>,
+}
+
+impl Admission {
+    fn start(api: &Api, args: &Args, mounted: Option<Mounted>) -> Result<Self, StartError> {
+        let (installation, changed) = (args.installation.installation(), Signal::default());
+        let certificates =
+            Certificates::new(api, &installation, args.webhook_url.as_ref(), mounted, &changed);
+        let mut observers: Vec<Arc<dyn Observer>> = vec![Arc::new(Courier::start(api, &installation))];
+        if args.background.reports.admission_reports {
+            observers.push(Arc::new(Reporter::start(api.separate()?, &args.background)));
+        }
+        Ok(Self {
+            certificates: certificates.map_err(StartError::Certificate)?,
+            published: Published::watch(api, &installation, &changed),
+            changed,
+            observers,
+        })
+    }
 }
 
 impl Cluster {
     /// Needs no answer from the API server: whatever cannot be reached yet is tried again later.
     pub async fn connect(args: Args, mounted: Option<Mounted>) -> Result<Self, StartError> {
         let (api, installation) = (args.installation.connect().await?, args.installation.installation());
-        let changed = Signal::default();
-        let certificates =
-            Certificates::new(&api, &installation, args.webhook_url.as_ref(), mounted, &changed);
+        let (admission, lease) = match args.role {
+            Role::Background => (None, format!("{}-background", installation.name)),
+            _ => (Some(Admission::start(&api, &args, mounted)?), installation.name.clone()),
+        };
         let lease_duration = Duration::from_secs(args.lease_duration.into());
         let gate = Gate::allowing(args.allow_egress.clone());
         let (recorder, events) = events::channel();
         Ok(Self {
-            certificates: certificates.map_err(StartError::Certificate)?,
-            election: Election::new(api.separate()?, &installation, &installation.name, lease_duration),
+            election: Election::new(api.separate()?, &installation, &lease, lease_duration),
             // Policies' calls can be many and slow, so they too get connections of their own.
             live: Arc::new(Live::new(api.separate()?, gate, args.max_api_call_response_length)),
-            published: Published::watch(&api, &installation, &changed),
             discovery: watch::Sender::default(),
             catalog: watch::Sender::default(),
             violations: Arc::new(Violations::new(recorder)),
-            courier: Arc::new(Courier::start(&api, &installation)),
             _events: Task::spawn(events::send(api.clone(), installation.name.clone(), events)),
             args,
             api,
             installation,
-            changed,
+            admission,
         })
     }
 
     pub fn hooks(&self) -> Hooks {
         let exception_namespace = self.args.exception_namespace.clone();
         let check = Check { api: self.api.clone(), discovery: self.discovery(), exception_namespace };
-        Hooks {
-            lookup: self.live.clone(),
-            observers: vec![self.violations.clone(), self.courier.clone()],
-            policy_check: Some(Arc::new(check)),
-        }
+        let mut observers: Vec<Arc<dyn Observer>> = vec![self.violations.clone()];
+        observers.extend(self.admission.iter().flat_map(|admission| admission.observers.clone()));
+        Hooks { lookup: self.live.clone(), observers, policy_check: Some(Arc::new(check)) }
     }
 
     fn discovery(&self) -> watch::Receiver<Arc<Discovery>> {
@@ -125,22 +145,35 @@ impl Cluster {
 
     /// What every replica does.
     async fn follow(&self, gateway: &Gateway) {
+        let certificates = async {
+            if let Some(admission) = &self.admission {
+                admission.certificates.serve(gateway, &admission.published).await;
+            }
+        };
         tokio::join!(
             served::follow(&self.api, &self.discovery),
             Follower::new(self, gateway).run(),
-            self.certificates.serve(gateway, &self.published),
+            certificates,
         );
     }
 
-    /// Everything that writes to the cluster, but for events.
+    /// Everything that writes to the cluster, but for what follows from a single review.
     async fn lead(&self) {
-        let (enforced, enforcement) = watch::channel(Enforcement::default());
-        tokio::join!(
-            self.certificates.renew(),
-            Reconciler::new(self).run(&enforced),
-            status::write(self, enforcement),
-            background::run(self),
-        );
+        let webhooks = async {
+            let Some(admission) = &self.admission else { return };
+            let (enforced, enforcement) = watch::channel(Enforcement::default());
+            tokio::join!(
+                admission.certificates.renew(),
+                Reconciler::new(self, admission).run(&enforced),
+                status::write(self, enforcement),
+            );
+        };
+        let background = async {
+            if self.args.role != Role::Admission {
+                background::run(self).await;
+            }
+        };
+        tokio::join!(webhooks, background);
     }
 }
 

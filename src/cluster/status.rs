@@ -112,6 +112,8 @@ fn verdict(
             let state = cluster.live.globals().state(key_of(entry.object.value()).1);
             return Some(Verdict { problem: state.outcome?.err(), refreshed: state.refreshed });
         }
+        // The loop that runs a cleanup policy keeps its status.
+        _ if matches!(entry.definition(), Some(Definition::Cleanup(_))) => return None,
         // What was in force before the failure still is.
         (_, Some(_)) if is_ready_now(entry) => return None,
         (_, Some(failure)) => Some(format!("The webhook configuration cannot be written: {failure}")),
@@ -204,7 +206,7 @@ fn status(entry: &Entry, verdict: &Verdict, unreadable: &[&str]) -> Json {
     status
 }
 
-fn condition(entry: &Entry, name: &str, problem: Option<&str>, otherwise: &str) -> Json {
+pub(super) fn condition(entry: &Entry, name: &str, problem: Option<&str>, otherwise: &str) -> Json {
     let (state, reason) = if problem.is_none() { ("True", "Succeeded") } else { ("False", "Failed") };
     let stored = stored_condition(entry, name);
     let since =

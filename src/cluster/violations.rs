@@ -1,10 +1,10 @@
-//! The Events that follow from a review.
+//! The Events that follow from a review or a scan.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::events::{Event, Reference};
-use crate::engine::{Gvk, Outcome, Request, RuleResult, Status};
-use crate::policy::Operation;
+use crate::engine::{CompiledException, Family, Gvk, Outcome, Request, RuleResult, Status};
+use crate::policy::{Metadata, Operation};
 use crate::server::{Observer, Outbox};
 
 pub struct Violations {
@@ -22,10 +22,17 @@ impl Violations {
 impl Observer for Violations {
     fn observe(&self, request: &Request<'_>, outcome: &Outcome<'_>) {
         let successes = self.success_events.load(Ordering::Relaxed);
-        if request.dry_run || !(successes || outcome.results.iter().any(|result| result.status.is_bad())) {
+        let is_notable = |result: &RuleResult<'_>| result.status.is_bad() || !result.exceptions.is_empty();
+        if request.dry_run || !(successes || outcome.results.iter().any(is_notable)) {
             return;
         }
         let blocked = !outcome.is_allowed();
+        for result in outcome.results.iter().filter(|result| !blocked && result.status == Status::Skip) {
+            for exception in result.exceptions {
+                self.events.offer(|| skipped(request, result, exception));
+                self.events.offer(|| on_exception(request, result, exception));
+            }
+        }
         for results in outcome.results.chunk_by(|left, right| std::ptr::eq(left.policy, right.policy)) {
             let mut bad = results.iter().filter(|result| result.status.is_bad()).peekable();
             if successes && !blocked && bad.peek().is_none() {
@@ -43,12 +50,17 @@ impl Observer for Violations {
     }
 }
 
+pub fn found_by_scan(request: &Request<'_>, result: &RuleResult<'_>) -> [Event; 2] {
+    [on_policy(request, result, false), on_resource(request, result)]
+        .map(|event| Event { source: "scan", ..event })
+}
+
 fn on_policy(request: &Request<'_>, result: &RuleResult<'_>, blocked: bool) -> Event {
     let (policy, resource) = (result.policy, resource(request));
     let (rule, status, ending) =
         (&result.rule.name, result.status.as_str(), if blocked { " (blocked)" } else { "" });
     Event {
-        note: format!("{}: [{rule}] {status}{ending}; {}", describe(&resource), result.message),
+        note: format!("{resource}: [{rule}] {status}{ending}; {}", result.message),
         regarding: Reference::to_policy(policy),
         related: Some(resource),
         is_warning: true,
@@ -64,8 +76,27 @@ fn on_resource(request: &Request<'_>, result: &RuleResult<'_>) -> Event {
     Event { regarding: resource(request), related: None, note, ..on_policy(request, result, false) }
 }
 
+fn skipped(request: &Request<'_>, result: &RuleResult<'_>, exception: &CompiledException) -> Event {
+    let (subject, policy, rule) = (resource(request), &result.policy.key, result.name());
+    let note =
+        format!("{subject} was skipped from {policy}/{rule} due to policy exception {}", exception.key);
+    Event { is_warning: false, reason: "PolicySkipped", note, ..on_policy(request, result, false) }
+}
+
+fn on_exception(request: &Request<'_>, result: &RuleResult<'_>, exception: &CompiledException) -> Event {
+    let api_version =
+        if result.policy.family == Family::Classic { "kyverno.io/v2" } else { "policies.kyverno.io/v1beta1" };
+    let Metadata { namespace, name, uid, .. } = &exception.metadata;
+    let [api_version, kind, namespace, name, uid] =
+        [api_version, "PolicyException", namespace, name, uid].map(String::from);
+    Event {
+        regarding: Reference { api_version, kind, namespace, name, uid },
+        ..skipped(request, result, exception)
+    }
+}
+
 fn applied(request: &Request<'_>, result: &RuleResult<'_>) -> Event {
-    let subject = describe(&resource(request));
+    let subject = resource(request);
     let (note, action) = match result.patched {
         Some(_) => (format!("{subject} is successfully mutated"), "Resource Mutated"),
         None => (format!("{subject}: pass"), "Resource Passed"),
@@ -73,7 +104,7 @@ fn applied(request: &Request<'_>, result: &RuleResult<'_>) -> Event {
     Event { is_warning: false, reason: "PolicyApplied", action, note, ..on_policy(request, result, false) }
 }
 
-fn resource(request: &Request<'_>) -> Reference {
+pub fn resource(request: &Request<'_>) -> Reference {
     let Gvk { group, version, kind } = request.kind;
     Reference {
         api_version: if group.is_empty() { version.into() } else { format!("{group}/{version}") },
@@ -82,8 +113,4 @@ fn resource(request: &Request<'_>) -> Reference {
         name: request.object_name().into(),
         uid: request.current_object().at(&["metadata", "uid"]).text().into(),
     }
-}
-
-fn describe(Reference { kind, namespace, name, .. }: &Reference) -> String {
-    if namespace.is_empty() { format!("{kind} {name}") } else { format!("{kind} {namespace}/{name}") }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::cel::{self, CelRule};
 use super::classic::{self, ClassicRule};
+use super::cleanup::{self, CleanupRule};
 use super::matching::Matcher;
 use super::validate::Enforcement;
 use super::variables::images::Extractors;
@@ -21,6 +22,8 @@ pub enum Phase {
     /// This and the next act on other objects, once the request has been admitted.
     Generate,
     MutateExisting,
+    /// Runs on a schedule. An object that passes is deleted.
+    Delete,
 }
 
 impl Phase {
@@ -70,6 +73,7 @@ pub struct Rule {
 pub enum Body {
     Classic(ClassicRule),
     Cel(CelRule),
+    Cleanup(CleanupRule),
 }
 
 impl Rule {
@@ -78,6 +82,7 @@ impl Rule {
         match &self.body {
             Body::Classic(rule) => rule.reaction.as_deref(),
             Body::Cel(rule) => rule.reaction.as_deref(),
+            Body::Cleanup(_) => None,
         }
     }
 }
@@ -94,6 +99,7 @@ impl Body {
         match self {
             Self::Classic(rule) => rule.evaluate(scope, exceptions, result),
             Self::Cel(rule) => rule.evaluate(scope, exceptions, result).map(Some),
+            Self::Cleanup(rule) => rule.evaluate(scope).map(Some),
         }
     }
 }
@@ -142,6 +148,7 @@ impl Compiled {
             Definition::CelException(exception) => {
                 CompiledException::of_cel(exception).map(Arc::new).map(Self::Exception)
             }
+            Definition::Cleanup(policy) => cleanup::compile(policy, loaded).map(Arc::new).map(Self::Policy),
             Definition::Binding(_) => Err(Invalid::new("a binding has no effect without its policy")),
         };
         compiled.map_err(|invalid| loaded.origin.error(invalid))

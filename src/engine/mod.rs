@@ -3,6 +3,7 @@
 
 pub mod cel;
 mod classic;
+mod cleanup;
 mod compiled;
 pub mod conditions;
 mod evaluate;
@@ -22,6 +23,7 @@ mod subject;
 pub mod validate;
 pub mod variables;
 
+pub use cleanup::CleanupRule;
 pub use compiled::{Body, Compiled, CompiledPolicy, Family, Phase, Rule};
 pub use evaluate::{Policies, Selection};
 pub use exception::CompiledException;

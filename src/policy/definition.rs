@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value as Json;
 
-use super::{Invalid, Locate, Metadata, cel, classic, decode, nearest};
+use super::{Invalid, Locate, Metadata, cel, classic, cleanup, decode, nearest};
 
 /// A policy or an exception that has passed the checks at load.
 #[derive(Clone, Debug)]
@@ -13,6 +13,7 @@ pub enum Definition {
     Exception(classic::PolicyException),
     Cel(cel::Policy),
     CelException(cel::PolicyException),
+    Cleanup(cleanup::Policy),
     /// A [`PolicySet`](super::PolicySet) has none: it moves each into its policy.
     Binding(cel::Binding),
 }
@@ -39,6 +40,10 @@ const KINDS: &[Kind] = &[
     Kind::cluster(KYVERNO, "ClusterPolicy", &["v1", "v2beta1"], policy),
     Kind::namespaced(KYVERNO, "Policy", &["v1", "v2beta1"], policy),
     Kind::namespaced(KYVERNO, "PolicyException", &["v2", "v2beta1"], exception),
+    Kind::cluster(KYVERNO, "ClusterCleanupPolicy", &["v2", "v2beta1"], cleanup::read_classic),
+    Kind::namespaced(KYVERNO, "CleanupPolicy", &["v2", "v2beta1"], cleanup::read_classic),
+    Kind::cluster(CEL, "DeletingPolicy", ALL_VERSIONS, cleanup::read_cel),
+    Kind::namespaced(CEL, "NamespacedDeletingPolicy", SINCE_BETA, cleanup::read_cel),
     Kind::cluster(CEL, "ValidatingPolicy", ALL_VERSIONS, cel::validating::read),
     Kind::namespaced(CEL, "NamespacedValidatingPolicy", SINCE_BETA, cel::validating::read),
     Kind::cluster(CEL, "MutatingPolicy", ALL_VERSIONS, cel::mutating::read),
@@ -103,6 +108,7 @@ impl Definition {
             Self::Exception(exception) => &exception.metadata,
             Self::Cel(policy) => &policy.metadata,
             Self::CelException(exception) => &exception.metadata,
+            Self::Cleanup(policy) => &policy.metadata,
             Self::Binding(binding) => &binding.metadata,
         }
     }
@@ -126,6 +132,9 @@ impl Definition {
         }
     }
 }
+
+/// The values of the annotation `policies.kyverno.io/severity` that a report may carry.
+pub const SEVERITIES: [&str; 5] = ["critical", "high", "medium", "low", "info"];
 
 /// The `source` of the report entries that a policy of this kind gives.
 pub fn report_source(kind: &str) -> &'static str {

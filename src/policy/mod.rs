@@ -5,6 +5,7 @@
 pub mod admission;
 pub mod cel;
 pub mod classic;
+pub mod cleanup;
 mod common;
 mod decode;
 mod definition;
@@ -22,7 +23,7 @@ pub use common::{
     LabelSelector, MatchCondition, Metadata, Operation, StringMap,
 };
 pub use decode::decode;
-pub use definition::{Definition, report_source};
+pub use definition::{Definition, SEVERITIES, report_source};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use invalid::{FieldPath, Invalid, Locate, nearest};
 pub use kind::{KindSelector, doubt_kind};

@@ -1,6 +1,7 @@
 //! Small text formats that Kubernetes, Kyverno and Go define. Nothing here knows about JSON values.
 
 pub mod anchor;
+pub mod cron;
 pub mod duration;
 pub mod go_format;
 pub mod go_regex;

@@ -8,9 +8,7 @@ use serde::Serialize;
 use super::Format;
 use crate::cli::Result;
 use crate::cli::offline::{Evaluation, Resource, Response, RuleResult, Summary, Verdict};
-use crate::policy;
-
-const SEVERITIES: [&str; 5] = ["critical", "high", "medium", "low", "info"];
+use crate::policy::{self, SEVERITIES};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

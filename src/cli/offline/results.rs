@@ -96,6 +96,8 @@ pub enum Stage {
     Validation,
     /// Generate rules, and mutate rules with targets.
     Reaction,
+    /// Cleanup policies. A pass means that the resource would be deleted.
+    Deletion,
 }
 
 pub struct RuleResult {

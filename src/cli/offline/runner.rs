@@ -8,7 +8,7 @@ use super::{Evaluation, PolicyInfo, Resource, Response, RuleResult, Stage, Value
 use crate::cli::progress;
 use crate::engine::generate::labels::labelled;
 use crate::engine::{
-    self, CompiledPolicy, Effect, Family, Phase, Policies, Request, Selection, Snapshot, Status,
+    self, CleanupRule, CompiledPolicy, Effect, Family, Phase, Policies, Request, Selection, Snapshot, Status,
 };
 use crate::expr::{Budget, Lookup, Runtime, Scratch};
 use crate::policy::classic::FailureAction;
@@ -17,11 +17,12 @@ use crate::sources::offline::Offline;
 use crate::value::{Document, Object, Value};
 
 /// In the API server's order: validation sees the object as mutation left it.
-const STAGES: [(Stage, Phase); 4] = [
+const STAGES: [(Stage, Phase); 5] = [
     (Stage::Mutation, Phase::Mutate),
     (Stage::Validation, Phase::Validate),
     (Stage::Reaction, Phase::MutateExisting),
     (Stage::Reaction, Phase::Generate),
+    (Stage::Deletion, Phase::Delete),
 ];
 
 pub struct Runner {
@@ -100,6 +101,12 @@ impl Runner {
         let runtime = Runtime::new(step.scratch, &self.lookup, Budget::full());
         let selection = Selection { policies: Policies::Only(step.compiled), ..step.phase.into() };
         let outcome = self.snapshot.evaluate(selection, &request, &runtime).map_err(no_answer)?;
+        // For Kyverno, a DeletingPolicy fails for all that it would not delete, matched or not.
+        if step.phase == Phase::Delete && step.compiled.family == Family::Cel && outcome.results.is_empty() {
+            let kept = no_answer(CleanupRule::verdict(false, &request).message);
+            let name = step.policy.name.clone();
+            return Ok((vec![RuleResult { name, verdict: Verdict::Fail, audit: true, ..*kept }], object));
+        }
         let is_untouched = step.phase != Phase::Mutate || outcome.object.same(object);
         let after = if is_untouched { object } else { outcome.object.copy_into(step.scratch.arena()) };
         Ok((outcome.results.iter().flat_map(|it| with_effects(it, outcome.object)).collect(), after))

@@ -52,6 +52,7 @@ fn facts(response: &Response, result: &RuleResult) -> Json {
         Stage::Validation => "Validation",
         Stage::Reaction if result.target.is_some() => "Mutation",
         Stage::Reaction => "Generation",
+        Stage::Deletion => "Deletion",
     };
     json!({
         "name": result.name,

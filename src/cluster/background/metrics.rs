@@ -1,10 +1,11 @@
-//! The metrics of the leader's queue and watches.
+//! The metrics of background work.
 
 use std::sync::LazyLock;
 
 use prometheus::{
-    HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, exponential_buckets, register_histogram_vec,
-    register_int_counter_vec, register_int_gauge, register_int_gauge_vec,
+    HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, exponential_buckets,
+    register_histogram_vec, register_int_counter, register_int_counter_vec, register_int_gauge,
+    register_int_gauge_vec,
 };
 
 pub struct Metrics {
@@ -13,6 +14,10 @@ pub struct Metrics {
     pub duration: HistogramVec,
     pub watches: IntGauge,
     pub handovers: IntCounterVec,
+    pub scanned: IntCounter,
+    pub reports: IntGauge,
+    pub report_writes: IntCounterVec,
+    pub deletions: IntCounterVec,
 }
 
 #[expect(clippy::expect_used, reason = "the names and labels are constants, and are registered once")]
@@ -40,6 +45,21 @@ fn register() -> prometheus::Result<Metrics> {
             "usher_background_handovers_total",
             "Requests for the leader: sent, lost before that, or refused by the API server after all.",
             &["outcome"]
+        )?,
+        scanned: register_int_counter!("usher_scanned_objects_total", "Objects that the scan has judged.")?,
+        reports: register_int_gauge!(
+            "usher_reports",
+            "Policy reports in the cluster, as the leader sees them."
+        )?,
+        report_writes: register_int_counter_vec!(
+            "usher_report_writes_total",
+            "Policy reports that were created, updated, deleted, or capped by --max-reports.",
+            &["outcome"]
+        )?,
+        deletions: register_int_counter_vec!(
+            "usher_cleanups_total",
+            "Objects that a policy or the TTL label selected: deleted, failed, or undecided and so kept.",
+            &["cause", "outcome"]
         )?,
         watches: register_int_gauge!(
             "usher_background_watches",

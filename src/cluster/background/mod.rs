@@ -2,9 +2,12 @@
 //!
 //! All of it shares one set of [`Watches`] and one [`Queue`], which live as long as the leadership.
 
+mod cleanup;
+mod existing;
 mod metrics;
 pub mod queue;
 mod react;
+mod reports;
 pub mod watches;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,10 +18,13 @@ use tokio::sync::watch;
 use self::queue::Queue;
 pub use self::react::handover::Courier;
 pub use self::react::ledger::Ledger;
+pub use self::reports::Reporter;
 use self::watches::Watches;
 use super::catalog::Catalog;
+use super::events::{self, Event};
 use super::violations::Violations;
 use super::{Cluster, Installation};
+use crate::server::Outbox;
 use crate::sources::kubernetes::{Api, Discovery, Task};
 use crate::sources::live::Live;
 
@@ -37,6 +43,13 @@ pub struct Args {
     /// How often synchronized resources are checked although no watch showed a change
     #[arg(long, env = "USHER_RESYNC_INTERVAL", value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u32).range(1..))]
     pub resync_interval: u32,
+
+    /// Delete the objects whose label cleanup.kyverno.io/ttl has run out
+    #[arg(long, env = "USHER_TTL_CLEANUP", value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
+    pub ttl_cleanup: bool,
+
+    #[command(flatten)]
+    pub reports: reports::Args,
 }
 
 /// What every kind of background work has at hand.
@@ -45,6 +58,8 @@ pub struct Background {
     pub installation: Installation,
     pub live: Arc<Live>,
     pub violations: Arc<Violations>,
+    /// For scans and cleanups, whose many events would crowd out those of reviews.
+    pub events: Outbox<Event>,
     pub catalog: watch::Receiver<Arc<Catalog>>,
     pub discovery: watch::Receiver<Arc<Discovery>>,
     pub watches: Watches,
@@ -53,7 +68,7 @@ pub struct Background {
 }
 
 impl Background {
-    fn new(cluster: &Cluster) -> Arc<Self> {
+    fn new(cluster: &Cluster, events: Outbox<Event>) -> Arc<Self> {
         let args = &cluster.args.background;
         // Connections of its own keep a burst of jobs from delaying the webhooks and the policies' watches.
         let api = cluster.api.separate().unwrap_or_else(|_| cluster.api.clone());
@@ -66,15 +81,26 @@ impl Background {
             watches: Watches::new(api.clone()),
             queue: Queue::new(args.background_workers, args.background_rate),
             resync_interval: Duration::from_secs(args.resync_interval.into()),
+            events,
             api,
         })
+    }
+
+    pub fn served(&self) -> Arc<Discovery> {
+        Arc::clone(&self.discovery.borrow())
     }
 }
 
 /// Works for as long as it is polled. Each kind of work is a task of its own.
 pub async fn run(cluster: &Cluster) {
-    let background = Background::new(cluster);
-    let _tasks = [Task::spawn(react::run(Arc::clone(&background)))];
+    let (args, (recorder, unsent)) = (&cluster.args.background, events::channel());
+    let background = Background::new(cluster, recorder);
+    let _tasks = [
+        Task::spawn(react::run(Arc::clone(&background))),
+        Task::spawn(reports::scan::run(Arc::clone(&background), args.reports.clone())),
+        Task::spawn(cleanup::run(Arc::clone(&background), args.ttl_cleanup)),
+        Task::spawn(events::send(background.api.clone(), cluster.installation.name.clone(), unsent)),
+    ];
     std::future::pending::<()>().await;
 }
 

@@ -27,12 +27,15 @@ pub struct Demand {
 }
 
 impl Demand {
-    /// `None` for an exception.
+    /// `None` for an exception and for a cleanup policy.
     pub fn of(definition: &Definition, discovery: &Discovery) -> Option<Self> {
         match definition {
             Definition::Policy(policy) => Some(Self::of_classic(policy, discovery)),
             Definition::Cel(policy) => Some(Self::of_cel(policy, discovery)),
-            Definition::Exception(_) | Definition::CelException(_) | Definition::Binding(_) => None,
+            Definition::Exception(_)
+            | Definition::CelException(_)
+            | Definition::Cleanup(_)
+            | Definition::Binding(_) => None,
         }
     }
 }

@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep_until};
 use super::switch::{is_disabled, set_disabled};
 use super::trial::{trial_of_conditions, trial_of_settings, try_out};
 use super::{Builder, Configuration, WebhookSettings, probe_until_reached};
-use crate::cluster::Cluster;
 use crate::cluster::catalog::Catalog;
+use crate::cluster::{Admission, Cluster};
 use crate::sources::kubernetes::{
     ApiError, Backoff, Collection, Held, Mirror, MirrorOptions, Task, resource_version,
 };
@@ -50,6 +50,7 @@ struct Written {
 
 pub struct Reconciler<'a> {
     cluster: &'a Cluster,
+    admission: &'a Admission,
     owner: Mirror,
     had_owner: bool,
     built: Option<(Inputs, Vec<(Configuration, Json)>)>,
@@ -62,12 +63,13 @@ pub struct Reconciler<'a> {
 }
 
 impl<'a> Reconciler<'a> {
-    pub fn new(cluster: &'a Cluster) -> Self {
+    pub(in crate::cluster) fn new(cluster: &'a Cluster, admission: &'a Admission) -> Self {
         let roles = Collection::new("rbac.authorization.k8s.io/v1", "clusterroles");
         let role = roles.named(&cluster.installation.name).metadata_only();
         Self {
             cluster,
-            owner: Mirror::start(&cluster.api, role, MirrorOptions::raising(&cluster.changed)),
+            admission,
+            owner: Mirror::start(&cluster.api, role, MirrorOptions::raising(&admission.changed)),
             had_owner: false,
             built: None,
             written: BTreeMap::new(),
@@ -80,8 +82,8 @@ impl<'a> Reconciler<'a> {
 
     /// Never returns.
     pub async fn run(mut self, enforced: &watch::Sender<Enforcement>) {
-        let (mut catalogs, mut bundles) = (self.cluster.catalog(), self.cluster.certificates.bundle());
-        let (mut changes, mut backoff) = (self.cluster.changed.subscribe(), Backoff::default());
+        let (mut catalogs, mut bundles) = (self.cluster.catalog(), self.admission.certificates.bundle());
+        let (mut changes, mut backoff) = (self.admission.changed.subscribe(), Backoff::default());
         loop {
             let catalog = Arc::clone(&catalogs.borrow_and_update());
             let bundle = bundles.borrow_and_update().clone();
@@ -115,13 +117,13 @@ impl<'a> Reconciler<'a> {
     }
 
     fn is_disabled(&self) -> bool {
-        self.cluster.published.all().any(|stored| is_disabled(stored.value()))
+        self.admission.published.all().any(|stored| is_disabled(stored.value()))
     }
 
     /// Returns whether the watch shows every configuration as wanted. The API server loads them from the
     /// same stream of changes, so by then they are in force.
     async fn pass(&mut self, catalog: &Catalog, bundle: Option<String>) -> Result<bool, ApiError> {
-        let published = &self.cluster.published;
+        let published = &self.admission.published;
         let Some(bundle) = bundle.filter(|_| catalog.is_current && published.is_listed()) else {
             return Ok(false);
         };
@@ -222,7 +224,7 @@ impl<'a> Reconciler<'a> {
 
     /// Writes one configuration if it differs. Returns whether it was as wanted already.
     async fn converge(&mut self, configuration: Configuration, mut wanted: Json) -> Result<bool, ApiError> {
-        let stored = self.cluster.published.get(configuration);
+        let stored = self.admission.published.get(configuration);
         let stored = stored.as_deref().map(Document::value);
         if stored.map_or_else(|| self.is_disabled(), is_disabled) {
             set_disabled(&mut wanted, true);

@@ -29,7 +29,10 @@ pub fn review(object: &Json, old: Option<&Json>) -> Result<Vec<String>, String> 
             }
         }
         Definition::Exception(exception) => review_exception(&exception)?,
-        Definition::Cel(_) | Definition::CelException(_) | Definition::Binding(_) => {}
+        Definition::Cel(_)
+        | Definition::CelException(_)
+        | Definition::Cleanup(_)
+        | Definition::Binding(_) => {}
     }
     Ok(warnings)
 }

@@ -54,7 +54,7 @@ pub enum ResourceScope {
 
 impl MatchConstraints {
     /// Rules that can match no request.
-    pub(super) fn doubts(&self) -> impl Iterator<Item = Invalid> {
+    pub(in crate::policy) fn doubts(&self) -> impl Iterator<Item = Invalid> {
         let lists =
             [("resourceRules", &self.resource_rules), ("excludeResourceRules", &self.exclude_resource_rules)];
         lists.into_iter().flat_map(|(field, rules)| {

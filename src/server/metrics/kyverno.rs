@@ -248,6 +248,7 @@ fn rule_type(rule: &Rule) -> &'static str {
         Phase::Mutate | Phase::MutateExisting => "mutate",
         Phase::Generate => "generate",
         Phase::Validate => "validate",
+        Phase::Delete => "delete",
     }
 }
 

@@ -17,7 +17,7 @@ use crate::engine::matching::Selector;
 use crate::engine::{Origin, Phase, Policies, Request, RuleResult, Selection, Snapshot, Status, Subject};
 use crate::expr::{Budget, Eval, Halt, Kinds, Lookup, LookupError, Query, Runtime, Scratch};
 use crate::policy::{Operation, decode};
-use crate::sources::kubernetes::{Resource, key_of};
+use crate::sources::kubernetes::key_of;
 use crate::sources::live::find_objects;
 use crate::value::{Document, Object, Value};
 
@@ -85,35 +85,6 @@ impl Screen {
                 _ => is_left_out(&self.namespaces, subject.namespace_labels(rt)?),
             })
     }
-}
-
-/// The AdmissionRequest that a watch stands in for. It has no user and no old object.
-pub(super) fn request_about<'a>(
-    resource: &'a Resource,
-    object: Value<'a>,
-    operation: Operation,
-    arena: &'a Bump,
-) -> Value<'a> {
-    let triple = |key, name: &'a str| {
-        let (group, version) = (resource.group.as_str(), resource.version.as_str());
-        Value::object(&[("group", group.into()), ("version", version.into()), (key, name.into())], arena)
-    };
-    let (kind, plural, (namespace, name)) =
-        (triple("kind", &resource.kind), triple("resource", &resource.plural), key_of(object));
-    let is_namespace = resource.kind == "Namespace" && resource.group.is_empty();
-    let members = [
-        ("kind", kind),
-        ("requestKind", kind),
-        ("resource", plural),
-        ("requestResource", plural),
-        ("name", name.into()),
-        ("namespace", if is_namespace { name } else { namespace }.into()),
-        ("operation", operation.as_str().into()),
-        ("object", object),
-        ("oldObject", Value::Null),
-        ("dryRun", Value::Bool(false)),
-    ];
-    Value::object(&members, arena)
 }
 
 impl Reactor {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use bumpalo::Bump;
 
 use super::downstream::Made;
-use super::evaluate::{Plan, Question, request_about};
+use super::evaluate::{Plan, Question};
 use super::rules::Acting;
 use super::{Job, Pair, Reactor, SOON, State, is_over};
+use crate::cluster::background::existing::request_about;
 use crate::cluster::background::queue::{Attempt, Retry};
 use crate::cluster::background::watches::uid_of;
 use crate::engine::{Origin, Status};

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::evaluate::request_about;
 use super::job::{Causes, Tracked, Trigger};
 use super::ledger::{Mark, RuleId, version_of};
 use super::own::{BOOKKEEPING, revision_of};
 use super::rules::{Acting, Replay};
 use super::{Pair, Reactor, State};
+use crate::cluster::background::existing::request_about;
 use crate::cluster::background::watches::{Seen, Subscription, uid_of};
 use crate::engine::{Origin, Request, Subject};
 use crate::expr::{Budget, Runtime, Scratch};

@@ -124,7 +124,7 @@ fn label_value(value: &str) -> Checked {
     )
 }
 
-fn names_kinds(block: &MatchResources) -> Checked {
+pub(super) fn names_kinds(block: &MatchResources) -> Checked {
     let check = |resources: &ResourceDescription| {
         refuse_here(resources.is_empty(), "match resources not specified")?;
         refuse(resources.kinds.is_empty(), "kinds", "at least one element must be specified in a kind block")
