@@ -1,6 +1,6 @@
 //! The measures that need a real control plane.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -41,8 +41,7 @@ pub fn measure(plan: &Plan, lab: &Lab, wanted: &dyn Fn(Measure) -> bool, report:
 
 fn memory(plan: &Plan, lab: &Lab, cluster: &ControlPlane, report: &mut Report) -> Result {
     let Some(workload) = plan.policies.first() else { return Ok(()) };
-    let crds = repository("deploy/crds");
-    cluster.kubectl(&["apply", "--server-side", "-f", &crds.to_string_lossy()]).success();
+    cluster.apply(&run(Command::new(&lab.usher).arg("crds"), "").success()).success();
     cluster.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).success();
     cluster.kubectl(&["apply", "--server-side", "-f", &workload.path.to_string_lossy()]).success();
     let usher = lab.usher_with(Placement::Anywhere, |command| {
@@ -51,6 +50,7 @@ fn memory(plan: &Plan, lab: &Lab, cluster: &ControlPlane, report: &mut Report) -
     let duration = 4 * plan.round_length;
     let load = Load { reviews: &plan.reviews, pace: Pace::Closed, connections: 500, http2: false, duration };
     usher.put_under(&load, &plan.route)?;
+    plan.check_verdicts(workload.name, &usher)?;
     let measure = format!("{}: peak memory, cluster mode, 500 connections", workload.name);
     report.add(
         Row::single(measure, "MiB", usher.peak_mebibytes()?)
@@ -102,17 +102,11 @@ impl<'a> Pods<'a> {
         );
         let rounds = take_turns(few, || self.rate(first), || self.rate(UNWATCHED))?;
         report.add(Row::ratio(format!("{name}: the same ÷ no admission"), "/s", rounds));
-        match &self.plan.native {
-            Some(native) => {
-                let rounds = take_turns(few, || self.rate(last), || self.native_rate(native))?;
-                report.add(
-                    Row::ratio(format!("{last_name}: the same ÷ pss-native"), "/s", rounds)
-                        .with_bar(bar(4.0)),
-                );
-            }
-            None => {
-                report.skip("Kubernetes' own policies, since the workloads have no pss-native.yaml".into())
-            }
+        if let Some(native) = &self.plan.native {
+            let rounds = take_turns(few, || self.rate(last), || self.native_rate(native))?;
+            report.add(
+                Row::ratio(format!("{last_name}: the same ÷ pss-native"), "/s", rounds).with_bar(bar(4.0)),
+            );
         }
         Ok(())
     }
@@ -139,7 +133,7 @@ impl<'a> Pods<'a> {
 
     /// The API server takes a moment to notice a change. A user's own policies need not deny this Pod.
     fn wait_for_denial(&self, namespace: &str, denied: bool) {
-        if self.plan.native.is_none() && !self.plan.standard {
+        if self.plan.native.is_none() {
             return std::thread::sleep(std::time::Duration::from_secs(1));
         }
         wait_for("admission to change", || {
@@ -152,14 +146,13 @@ impl<'a> Pods<'a> {
     }
 
     /// Native policies cost something in every namespace, so they exist only while they are measured.
-    fn native_rate(&self, policies: &Path) -> Result<f64> {
-        let policies = policies.to_string_lossy();
-        self.cluster.kubectl(&["create", "-f", &policies]).success();
+    fn native_rate(&self, policies: &str) -> Result<f64> {
+        self.cluster.kubectl_with_input(&["create", "-f", "-"], policies).success();
         // They take effect one by one, at the latest with the API server's next refresh a second later.
         std::thread::sleep(std::time::Duration::from_secs(1));
         self.wait_for_denial(UNWATCHED, true);
         let rate = self.rate(UNWATCHED);
-        self.cluster.kubectl(&["delete", "--wait=false", "-f", &policies]).success();
+        self.cluster.kubectl_with_input(&["delete", "--wait=false", "-f", "-"], policies).success();
         std::thread::sleep(std::time::Duration::from_secs(1));
         self.wait_for_denial(UNWATCHED, false);
         rate

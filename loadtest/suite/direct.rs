@@ -76,16 +76,9 @@ impl Pair<'_> {
         bar.filter(|_| self.plan.standard)
     }
 
-    /// Also makes sure that the policies are at work: a server that allowed everything would be fast too.
     fn warm_up(&self) -> Result {
-        let reviews = if self.plan.standard { &self.plan.mix } else { &self.plan.reviews };
-        let rounds = self.compare(&Load { reviews, ..self.load(Pace::Closed) }, 1)?;
-        let denies =
-            |name: &str| rounds.iter().any(|(usher, _)| usher.summary.denied.iter().any(|it| it == name));
-        if self.plan.standard && (denies("pod-typical") || !denies("pod-violating")) {
-            return Err(format!("{} must allow pod-typical and deny pod-violating", self.name).into());
-        }
-        Ok(())
+        self.compare(&self.load(Pace::Closed), 1)?;
+        self.plan.check_verdicts(self.name, self.usher)
     }
 
     /// Returns usher's top rate.

@@ -2,14 +2,15 @@
 
 mod api_server;
 mod direct;
+mod native;
 mod servers;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use self::servers::Lab;
+use self::servers::{Lab, Server};
 use crate::Result;
-use crate::generator::Review;
+use crate::generator::{Load, Pace, Review};
 use crate::report::Report;
 
 /// A busy cluster's reviews, with their shares of a hundred.
@@ -75,7 +76,7 @@ struct Plan {
     /// The first is the one that most measures use.
     policies: Vec<Workload>,
     /// Kubernetes' own policies that do the same as the last of `policies`.
-    native: Option<PathBuf>,
+    native: Option<String>,
     reviews: Vec<Review>,
     /// Empty if the reviews are the user's.
     mix: Vec<Review>,
@@ -108,10 +109,11 @@ impl Plan {
             true => (vec![review("pod-typical")?], mix()?),
             false => (Review::read_all(&args.reviews)?, Vec::new()),
         };
+        let native = args.policies.is_none().then(|| native::policies(&workload("native"), &workload("cel")));
         let (rounds, round_length) = if args.quick { (5, 500) } else { (9, 3000) };
         Ok(Self {
             policies,
-            native: Some(workload("native")).filter(|path| args.policies.is_none() && path.exists()),
+            native: native.transpose()?,
             reviews,
             mix,
             standard: args.policies.is_none() && args.reviews.is_empty() && args.route == "/validate",
@@ -119,6 +121,20 @@ impl Plan {
             rounds: args.rounds.unwrap_or(rounds).into(),
             round_length: Duration::from_millis(args.round_length.unwrap_or(round_length).into()),
         })
+    }
+
+    /// Makes sure that the policies are at work: a server that allowed everything would be fast too.
+    fn check_verdicts(&self, name: &str, usher: &Server) -> Result {
+        if !self.standard {
+            return Ok(());
+        }
+        let reviews = &[review("pod-typical")?, review("pod-violating")?];
+        let load =
+            Load { reviews, pace: Pace::Closed, connections: 1, http2: false, duration: Duration::ZERO };
+        if usher.put_under(&load, &self.route)?.summary.denied != ["pod-violating"] {
+            return Err(format!("{name} must allow pod-typical and deny pod-violating").into());
+        }
+        Ok(())
     }
 }
 

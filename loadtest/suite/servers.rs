@@ -12,7 +12,7 @@ use crate::support::{Authority, Client, Daemon, free_port};
 
 /// What every server is started with.
 pub struct Lab {
-    usher: PathBuf,
+    pub usher: PathBuf,
     pub authority: Authority,
     pair: (PathBuf, PathBuf),
     pub folder: TempDir,
