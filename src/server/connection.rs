@@ -14,6 +14,7 @@ use tokio_rustls::server::TlsStream;
 
 use super::gateway::Stage;
 use super::metrics::OWN;
+use super::read_ahead::ReadAhead;
 use super::route::LONGEST_TIMEOUT;
 use super::{Gateway, webhook};
 
@@ -61,8 +62,9 @@ pub(super) async fn serve(stream: TcpStream, gateway: Arc<Gateway>, worker: usiz
     }
 }
 
-async fn handshake(stream: TcpStream, gateway: &Gateway) -> Option<Box<TlsStream<TcpStream>>> {
-    let accepted = tokio::time::timeout(HANDSHAKE_TIMEOUT, gateway.tls.acceptor().accept(stream)).await;
+async fn handshake(stream: TcpStream, gateway: &Gateway) -> Option<Box<TlsStream<ReadAhead>>> {
+    let accepted =
+        tokio::time::timeout(HANDSHAKE_TIMEOUT, gateway.tls.acceptor().accept(ReadAhead::new(stream))).await;
     match accepted.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(stream) => {
             OWN.handshakes.with_label_values(&["success"]).inc();

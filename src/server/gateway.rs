@@ -82,8 +82,9 @@ impl Gateway {
     /// Puts a set of policies in force. Reviews under way finish with the set that they began with.
     pub fn install(&self, snapshot: Arc<Snapshot>) {
         let families = self.families();
-        families.count_changes(self.snapshot().as_deref(), &snapshot);
-        self.swap_in(snapshot, &families);
+        let before = self.snapshot();
+        self.swap_in(snapshot.clone(), &families);
+        families.count_changes(before.as_deref(), &snapshot);
     }
 
     fn swap_in(&self, snapshot: Arc<Snapshot>, families: &Arc<Families>) {

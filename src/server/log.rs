@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
@@ -40,12 +40,16 @@ impl Log {
         let layer =
             tracing_subscriber::fmt::layer().with_target(false).with_writer(move || Line(lines.clone()));
         let wanted = Targets::new().with_target("usher", level).with_default(level.min(Level::WARN));
+        // kube logs each failed request, a flood while the API server is away; usher reports those itself.
+        let wanted = wanted.with_target("kube_client", LevelFilter::OFF);
         let registry = tracing_subscriber::registry().with(wanted);
         match format {
             LogFormat::Text => registry.with(layer).try_init(),
             LogFormat::Json => registry.with(layer.json().flatten_event(true)).try_init(),
         }
         .map_err(io::Error::other)?;
+        // The default hook would write to standard error from a worker, and not in the log's format.
+        std::panic::set_hook(Box::new(|panic| tracing::error!(panic = panic.to_string(), "internal error")));
         Ok(Self(sender))
     }
 }

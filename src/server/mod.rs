@@ -15,6 +15,7 @@ mod monitor;
 mod own_routes;
 mod policy_files;
 mod pool;
+mod read_ahead;
 mod reply;
 mod review;
 mod route;

@@ -37,6 +37,13 @@ pub(super) struct Received {
     pub _ticket: Ticket,
 }
 
+/// Why a review goes to the pool.
+enum Offload {
+    Lookup,
+    Cost,
+    Size,
+}
+
 /// Why an attempt has no answer.
 enum Stop {
     Malformed(String),
@@ -57,12 +64,12 @@ pub(super) async fn answer(
             0..=LARGE_BODY => {
                 match REVIEWER.with_borrow_mut(|reviewer| attempt.run(reviewer, Budget::INLINE)) {
                     Ok(answer) => return Ok(answer),
-                    Err(Stop::Halted(Halt::Miss)) => "lookup",
-                    Err(Stop::Halted(_)) => "cost",
+                    Err(Stop::Halted(Halt::Miss)) => Offload::Lookup,
+                    Err(Stop::Halted(_)) => Offload::Cost,
                     Err(stop) => return give_up(gateway, &received.body, webhook.failure_policy(), stop),
                 }
             }
-            _ => "size",
+            _ => Offload::Size,
         };
         (installed.clone(), reason)
     };
@@ -90,10 +97,14 @@ async fn offload(
     installed: Arc<Installed>,
     webhook: Webhook,
     mut received: Received,
-    reason: &str,
+    reason: Offload,
 ) -> Result<Bytes, Refusal> {
-    OWN.offloaded.with_label_values(&[reason]).inc();
-    let lane = if reason == "lookup" { &gateway.pool.waiting } else { &gateway.pool.computing };
+    let (label, lane) = match reason {
+        Offload::Lookup => ("lookup", &gateway.pool.waiting),
+        Offload::Cost => ("cost", &gateway.pool.computing),
+        Offload::Size => ("size", &gateway.pool.computing),
+    };
+    OWN.offloaded.with_label_values(&[label]).inc();
     let (body, deadline, failure_policy) =
         (received.body.clone(), received.deadline, webhook.failure_policy());
     let shared = gateway.clone();

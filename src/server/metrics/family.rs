@@ -10,7 +10,7 @@ use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts};
 use super::{MetricsSettings, OWN};
 
 /// Stands for the values that the cap left out. No Kubernetes name can look like it.
-const OTHER: &str = "_other";
+pub(super) const OTHER: &str = "_other";
 
 /// The labels that can take any number of values. The first is given up first.
 const UNBOUNDED: [&str; 5] =
@@ -83,13 +83,13 @@ impl<T: MetricVecBuilder> Family<MetricVec<T>> {
         let vector = self.vector.as_ref()?;
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let (half, full) = (self.max_label_sets / 2, self.max_label_sets);
-        let (given_up, labels) = [(0, half), (1, full), (UNBOUNDED.len(), usize::MAX)]
+        let labels = [(0, half), (1, full), (UNBOUNDED.len(), usize::MAX)]
             .into_iter()
-            .map(|(given_up, room)| (given_up, room, self.label_set(values, given_up)))
-            .find(|(_, room, labels)| known.len() < *room || known.contains(labels))
-            .map(|(given_up, _, labels)| (given_up, labels))?;
+            .map(|(given_up, room)| (room, self.label_set(values, given_up)))
+            .find(|(room, labels)| known.len() < *room || known.contains(labels))
+            .map(|(_, labels)| labels)?;
         let series = vector.get_metric_with_label_values(&labels).ok()?;
-        let capped = given_up > 0 && labels.iter().any(|value| &**value == OTHER);
+        let capped = labels.iter().any(|value| &**value == OTHER);
         if known.insert(labels) && capped {
             OWN.capped_metrics.with_label_values(&[self.description.name]).set(1);
         }

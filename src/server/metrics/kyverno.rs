@@ -6,7 +6,7 @@ use std::sync::Arc;
 use prometheus::{Histogram, HistogramVec, IntCounter, IntCounterVec, TextEncoder};
 
 use super::MetricsSettings;
-use super::family::{Description, Family};
+use super::family::{Description, Family, OTHER};
 use crate::engine::{CompiledPolicy, Phase, Request, Rule, RuleResult, Snapshot};
 use crate::policy::Operation;
 use crate::policy::classic::FailureAction;
@@ -86,7 +86,7 @@ const CHANGES: Description = Description {
 /// The metrics as one version of the settings shapes them.
 pub(in crate::server) struct Families {
     pub settings: MetricsSettings,
-    max_series: usize,
+    pub(super) max_series: usize,
     /// Whether any metric tells namespaces apart.
     by_namespace: bool,
     requests: Family<IntCounterVec>,
@@ -102,6 +102,12 @@ pub(super) struct Scope<'a> {
     kind: &'a str,
     namespace: &'a str,
     operation: &'static str,
+}
+
+impl Scope<'_> {
+    pub fn without_namespace(self) -> Self {
+        Self { namespace: OTHER, ..self }
+    }
 }
 
 impl Families {

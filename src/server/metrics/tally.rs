@@ -14,8 +14,8 @@ use super::Families;
 use super::kyverno::Scope;
 use crate::engine::{Outcome, Phase, Request, RuleResult};
 
-/// A worker forgets its handles when it has more than this, so that its memory is bounded.
-const MAX_HANDLES: usize = 20_000;
+/// Handles that a worker may always keep, however low the cap on series is.
+const MIN_HANDLES: usize = 2000;
 
 /// The counts for one set of policies, since rules are told apart by their slot in it.
 pub(in crate::server) struct Tallies {
@@ -64,9 +64,7 @@ impl Tallies {
             return;
         };
         let tally = &mut *tally.lock().unwrap_or_else(PoisonError::into_inner);
-        if tally.handles > MAX_HANDLES {
-            *tally = Tally::default();
-        }
+        let scope = tally.make_room(scope, self.families.max_series.saturating_mul(2).max(MIN_HANDLES));
         let group = tally.groups.entry(tally.groups.hasher().hash_one(scope)).or_default();
         let before = group.handles();
         group.count(&self.families, scope, review);
@@ -77,6 +75,20 @@ impl Tallies {
         for Padded(tally) in &self.workers {
             tally.lock().unwrap_or_else(PoisonError::into_inner).groups.values_mut().for_each(Group::flush);
         }
+    }
+}
+
+impl Tally {
+    /// Bounds a worker's memory. With `room` handles the metrics are well past their cap, so further namespaces
+    /// share one group rather than push each other out; only endless kinds make it start again.
+    fn make_room<'a>(&mut self, scope: Scope<'a>, room: usize) -> Scope<'a> {
+        if self.handles <= room || self.groups.contains_key(&self.groups.hasher().hash_one(scope)) {
+            return scope;
+        }
+        if self.handles / 2 > room {
+            *self = Self::default();
+        }
+        scope.without_namespace()
     }
 }
 

@@ -39,14 +39,14 @@ fn many_namespaces_stay_under_the_cap_and_are_all_counted() {
     let webhook = Webhook::start(NO_ESCALATION, &["--max-series=20"]);
     let mut connection = webhook.client().connect().unwrap();
     let review = String::from_utf8(review("pod-minimal")).unwrap();
-    for number in 0..100 {
+    for number in 0..1100 {
         connection
             .post("/validate", review.replace("shop", &format!("team-{number}")).as_bytes())
             .unwrap()
             .success();
     }
     assert_eq!(webhook.metrics().matches("\nkyverno_policy_results_total{").count(), 11);
-    assert_eq!(webhook.metric("kyverno_policy_results_total", &[("policy_name", "no-escalation")]), 100.0);
+    assert_eq!(webhook.metric("kyverno_policy_results_total", &[("policy_name", "no-escalation")]), 1100.0);
     assert_eq!(webhook.metric("usher_metric_capped", &[("metric", "kyverno_policy_results_total")]), 1.0);
 }
 
