@@ -100,7 +100,7 @@ impl Report {
     }
 
     pub fn skip(&mut self, what: String) {
-        self.not_measured.push(what);
+        self.not_measured.extend(what.lines().next().map(String::from));
     }
 
     pub fn write(&self, folder: &Path) -> Result {

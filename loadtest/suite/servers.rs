@@ -35,7 +35,9 @@ impl Lab {
             return Err(format!("{} does not exist; loadtest/run builds it", usher.display()).into());
         }
         let (authority, folder) = (Authority::generate(), tempfile::tempdir()?);
-        let pair = authority.issue().write(folder.path());
+        // The load test's own Service, and the one that cluster mode expects.
+        let names = ["127.0.0.1", "usher.usher.svc", "usher-svc.usher.svc"].map(String::from);
+        let pair = authority.sign(&rcgen::CertificateParams::new(names)?).write(folder.path());
         Ok(Self { usher, authority, pair, folder, processors: two_processors() })
     }
 

@@ -20,6 +20,7 @@ mod cluster_resilience;
 mod cluster_webhooks;
 mod deploy;
 mod harness;
+mod loadtest;
 mod jmespath;
 mod jmespath_cli;
 mod layers;
