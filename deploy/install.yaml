@@ -30,33 +30,6 @@ rules:
   resources: [clusterroles]
   resourceNames: [usher]
   verbs: [list, watch]
-- apiGroups: [kyverno.io]
-  resources: [clusterpolicies, policies, policyexceptions, globalcontextentries]
-  verbs: [list, watch]
-- apiGroups: [kyverno.io]
-  resources: [clusterpolicies/status, policies/status, globalcontextentries/status]
-  verbs: [update]
-- apiGroups: [apiextensions.k8s.io]
-  resources: [customresourcedefinitions]
-  verbs: [list, watch]
-- apiGroups: [apiregistration.k8s.io]
-  resources: [apiservices]
-  verbs: [list, watch]
-- apiGroups: [rbac.authorization.k8s.io]
-  resources: [rolebindings, clusterrolebindings]
-  verbs: [list, watch]
-- apiGroups: [""]
-  resources: [namespaces, configmaps]
-  verbs: [get, list, watch]
-- apiGroups: [events.k8s.io]
-  resources: [events]
-  verbs: [create]
-- apiGroups: [policies.kyverno.io]
-  resources: ["*"]
-  verbs: [list, watch]
-- apiGroups: [policies.kyverno.io]
-  resources: ["*/status"]
-  verbs: [update]
 ---
 apiVersion: v1
 kind: Namespace
@@ -1585,6 +1558,54 @@ metadata:
     app.kubernetes.io/part-of: usher
     app.kubernetes.io/version: "0.1.0"
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: usher:core
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/part-of: usher
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups: [kyverno.io]
+  resources: [clusterpolicies, policies, policyexceptions, globalcontextentries, cleanuppolicies, clustercleanuppolicies]
+  verbs: [get, list, watch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [list, watch]
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  verbs: [list, watch]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings, clusterrolebindings]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [namespaces, configmaps]
+  verbs: [get, list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+- apiGroups: [policies.kyverno.io]
+  resources: ["*"]
+  verbs: [get, list, watch]
+- apiGroups: [kyverno.io]
+  resources: [clusterpolicies/status, policies/status, globalcontextentries/status]
+  verbs: [update]
+- apiGroups: [policies.kyverno.io]
+  resources: ["*/status"]
+  verbs: [update]
+- apiGroups: [wgpolicyk8s.io]
+  resources: [policyreports, clusterpolicyreports]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [kyverno.io]
+  resources: [cleanuppolicies/status, clustercleanuppolicies/status]
+  verbs: [patch]
+- apiGroups: [policies.kyverno.io]
+  resources: [deletingpolicies/status, namespaceddeletingpolicies/status]
+  verbs: [patch]
+---
 # Kubernetes fills in the rules. Stating them here, even as empty, would show as drift.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1600,6 +1621,50 @@ aggregationRule:
   clusterRoleSelectors:
   - matchLabels:
       rbac.kyverno.io/aggregate-to-admission-controller: "true"
+  - matchLabels:
+      rbac.kyverno.io/aggregate-to-reports-controller: "true"
+  - matchLabels:
+      rbac.kyverno.io/aggregate-to-background-controller: "true"
+  - matchLabels:
+      rbac.kyverno.io/aggregate-to-cleanup-controller: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: usher:core
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/part-of: usher
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: usher:core
+subjects:
+- kind: ServiceAccount
+  name: usher
+  namespace: usher
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: usher:aggregated
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/part-of: usher
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: usher:aggregated
+subjects:
+- kind: ServiceAccount
+  name: usher
+  namespace: usher
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1623,7 +1688,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: usher:aggregated
+  name: usher:view
   annotations:
     kubernetes.io/description: Part of the usher admission gateway
   labels:
@@ -1633,7 +1698,7 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: usher:aggregated
+  name: view
 subjects:
 - kind: ServiceAccount
   name: usher
@@ -1658,15 +1723,24 @@ rules:
   resources: [leases]
   resourceNames: [usher]
   verbs: [get, list, watch, patch]
+# Certificates, registry credentials, and the requests that replicas hand to the leader.
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [create]
+  verbs: [create, get, list, watch, delete]
 - apiGroups: [""]
   resources: [secrets]
   resourceNames:
   - usher-svc.usher.svc.usher-tls-ca
   - usher-svc.usher.svc.usher-tls-pair
-  verbs: [list, watch, patch]
+  verbs: [patch]
+# The record of background work.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [usher-background]
+  verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -1850,12 +1924,15 @@ spec:
         args:
         - serve
         - --cluster
+        - --role=all
         - --name=usher
         - --namespace=$(POD_NAMESPACE)
         - --listen=0.0.0.0:9443
         - --metrics-listen=0.0.0.0:8000
         - --drain-delay=15s
         - --log-format=text
+        - --admission-reports=true
+        - --background-scan=true
         env:
         - name: POD_NAMESPACE
           valueFrom:

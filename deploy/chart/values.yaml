@@ -7,6 +7,9 @@ namespaceOverride: ""
 # Added to every object but the CRDs.
 customLabels: {}
 
+# Run beside Kyverno, only counting and logging what usher would have done. Set crds.install to false too.
+shadow: false
+
 crds:
   # Turn this off where Kyverno's CRDs are installed already. Uninstalling keeps the CRDs, and so the policies.
   install: true
@@ -41,6 +44,10 @@ features:
     enabled: false
     # Where exceptions count, or '*'. Defaults to usher's namespace.
     namespace: ""
+  admissionReports:
+    enabled: true
+  backgroundScan:
+    enabled: true
   logging:
     format: text
 
@@ -115,6 +122,8 @@ admissionController:
       group: cert-manager.io
 
   rbac:
+    # Lets policies and reports read what Kubernetes' `view` role can, which leaves out Secrets.
+    createViewRoleBinding: true
     serviceAccount:
       annotations: {}
     clusterRole:
@@ -142,6 +151,38 @@ admissionController:
     enabled: false
     additionalLabels: {}
     interval: 30s
+
+backgroundController:
+  # Runs scans, generate rules and cleanup in a Deployment and under an account of their own. Its Pods take
+  # their other settings from admissionController. Otherwise the leader among the webhook's Pods does this work.
+  separate: false
+  replicas: 2
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+    limits:
+      cpu: "2"
+      memory: 1Gi
+  rbac:
+    createViewRoleBinding: true
+    serviceAccount:
+      annotations: {}
+    clusterRole:
+      # Rules for what policies generate or change. By default usher may write nothing of the kind.
+      extraResources: []
+
+reportsController:
+  rbac:
+    clusterRole:
+      # Rules to get, list and watch what policies report on, such as custom resources.
+      extraResources: []
+
+cleanupController:
+  rbac:
+    clusterRole:
+      # Rules to get, list, watch and delete what is cleaned up.
+      extraResources: []
 
 # The alert rules, as a PrometheusRule.
 prometheusRule:

@@ -48,3 +48,15 @@ namespace: {{ include "usher.namespace" (first .) }}
 {{- ternary (print (include "usher.name" $) "-tls") .existingTlsSecret .certManager.enabled }}
 {{- end }}
 {{- end }}
+
+{{/* The Deployments, by the suffix of their name: each has an account, and a `--role` that says what it does. */}}
+{{- define "usher.roles" -}}
+{{- if .Values.shadow }}
+"": admission
+{{- else if .Values.backgroundController.separate }}
+"": admission
+"-background": background
+{{- else }}
+"": all
+{{- end }}
+{{- end }}

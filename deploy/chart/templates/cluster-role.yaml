@@ -19,7 +19,3 @@ rules:
   resources: [clusterroles]
   resourceNames: [{{ $name }}]
   verbs: [list, watch]
-{{ .Files.Get "files/rules/common.yaml" }}
-{{- with .Values.admissionController.rbac.clusterRole.extraResources }}
-{{- toYaml . }}
-{{- end }}

@@ -1,10 +1,21 @@
-{{- $values := .Values.admissionController }}
-{{- $selector := include "usher.selector" (list . "admission-controller") }}
-{{- $tlsSecret := include "usher.tlsSecret" . }}
+{{- range $suffix, $role := include "usher.roles" . | fromYaml }}
+{{- with $ }}
+{{- $admits := ne $role "background" }}
+{{- /* The background Pods are like the others, but for what `backgroundController` says. */}}
+{{- $values := deepCopy .Values.admissionController }}
+{{- if not $admits }}
+{{- $_ := set $values "replicas" .Values.backgroundController.replicas }}
+{{- $_ := set $values "hostNetwork" false }}
+{{- $_ := set $values.autoscaling "enabled" false }}
+{{- $_ := set $values.container "resources" .Values.backgroundController.resources }}
+{{- end }}
+{{- $selector := include "usher.selector" (list . (ternary "admission-controller" "background-controller" $admits)) }}
+{{- $tlsSecret := ternary (include "usher.tlsSecret" .) "" $admits }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "usher.metadata" (list . "") | nindent 2 }}
+  {{- include "usher.metadata" (list . $suffix) | nindent 2 }}
 spec:
   {{- if not $values.autoscaling.enabled }}
   replicas: {{ $values.replicas }}
@@ -27,7 +38,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "usher.name" . }}
+      serviceAccountName: {{ include "usher.name" . }}{{ $suffix }}
       priorityClassName: {{ $values.priorityClassName | default (include "usher.name" .) }}
       # The drain, then the longest time that the API server waits for a webhook.
       terminationGracePeriodSeconds: {{ add $values.drainSeconds 35 }}
@@ -65,12 +76,18 @@ spec:
         args:
         - serve
         - --cluster
+        - --role={{ $role }}
+        {{- if .Values.shadow }}
+        - --shadow
+        {{- end }}
         - --name={{ include "usher.name" . }}
         - --namespace=$(POD_NAMESPACE)
         - --listen={{ $values.listenHost }}:{{ $values.webhookServer.port }}
         - --metrics-listen={{ $values.listenHost }}:{{ $values.metering.port }}
         - --drain-delay={{ $values.drainSeconds }}s
         - --log-format={{ .Values.features.logging.format }}
+        - --admission-reports={{ .Values.features.admissionReports.enabled }}
+        - --background-scan={{ .Values.features.backgroundScan.enabled }}
         {{- with .Values.features.policyExceptions }}
         {{- if .enabled }}
         - {{ print "--exception-namespace=" (.namespace | default "$(POD_NAMESPACE)") | quote }}
@@ -80,7 +97,7 @@ spec:
         - --tls-cert=/var/run/secrets/usher/tls.crt
         - --tls-key=/var/run/secrets/usher/tls.key
         {{- end }}
-        {{- if $values.existingTlsSecret }}
+        {{- if and $tlsSecret $values.existingTlsSecret }}
         - --tls-ca=/var/run/secrets/usher/ca.crt
         {{- end }}
         {{- range $flag, $value := $values.container.extraArgs }}
@@ -132,3 +149,5 @@ spec:
         secret:
           secretName: {{ $tlsSecret }}
         {{- end }}
+{{- end }}
+{{- end }}

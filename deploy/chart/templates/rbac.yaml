@@ -1,56 +1,105 @@
 {{- $name := include "usher.name" . }}
 {{- $namespace := include "usher.namespace" . }}
-{{- $rbac := .Values.admissionController.rbac }}
+{{- range $suffix, $role := include "usher.roles" . | fromYaml }}
+{{- $admits := ne $role "background" }}
+{{- $works := ne $role "admission" }}
+{{- /* Kyverno's controllers whose work this account does. Their values and aggregation labels extend it. */}}
+{{- $controllers := concat (ternary (list "admission") list $admits) (list "reports") (ternary (list "background" "cleanup") list $works) }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- $own := ternary $.Values.admissionController $.Values.backgroundController $admits }}
+  {{- include "usher.metadata" (list $ $suffix $own.rbac.serviceAccount.annotations) | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "usher.clusterMetadata" (list $ (print $suffix ":core")) | nindent 2 }}
+rules:
+{{ $.Files.Get "files/rules/common.yaml" | trim }}
+{{- if and $admits (not $.Values.shadow) }}
+{{ $.Files.Get "files/rules/admission.yaml" | trim }}
+{{- end }}
+{{- if not $.Values.shadow }}
+{{ $.Files.Get "files/rules/reports.yaml" | trim }}
+{{- end }}
+{{- if $works }}
+{{ $.Files.Get "files/rules/background.yaml" | trim }}
+{{- end }}
+{{- range $controllers }}
+{{- with (index $.Values (print . "Controller")).rbac.clusterRole.extraResources }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+---
 # Kubernetes fills in the rules. Stating them here, even as empty, would show as drift.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  {{- include "usher.clusterMetadata" (list . ":aggregated") | nindent 2 }}
+  {{- include "usher.clusterMetadata" (list $ (print $suffix ":aggregated")) | nindent 2 }}
 aggregationRule:
   clusterRoleSelectors:
+  {{- range $controllers }}
   - matchLabels:
-      rbac.kyverno.io/aggregate-to-admission-controller: "true"
+      rbac.kyverno.io/aggregate-to-{{ . }}-controller: "true"
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  {{- include "usher.metadata" (list . "") | nindent 2 }}
+  {{- include "usher.metadata" (list $ $suffix) | nindent 2 }}
 rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: [{{ $name }}]
+  resourceNames: [{{ $name }}{{ $suffix }}]
   verbs: [get, list, watch, patch]
-{{- if not (include "usher.tlsSecret" .) }}
+# Certificates, registry credentials, and the requests that replicas hand to the leader.
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [create]
+  verbs: [create, get, list, watch{{ if $works }}, delete{{ end }}]
+{{- if and $admits (not (include "usher.tlsSecret" $)) }}
 - apiGroups: [""]
   resources: [secrets]
   resourceNames:
   - {{ $name }}-svc.{{ $namespace }}.svc.{{ $name }}-tls-ca
   - {{ $name }}-svc.{{ $namespace }}.svc.{{ $name }}-tls-pair
-  verbs: [list, watch, patch]
+  verbs: [patch]
 {{- end }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "usher.metadata" (list . "" $rbac.serviceAccount.annotations) | nindent 2 }}
-{{- range list (list "ClusterRole" "") (list "ClusterRole" ":aggregated") (list "Role" "") }}
+{{- if $works }}
+# The record of background work.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ $name }}-background]
+  verbs: [update]
+{{- end }}
+{{- /* Each is the kind of the role, its name, and the suffix of the binding's name. */}}
+{{- $bindings := list (list "Role" (print $name $suffix) "") }}
+{{- range concat (list ":core" ":aggregated") (ternary (list "") list $admits) }}
+{{- $bindings = append $bindings (list "ClusterRole" (print $name $suffix .) .) }}
+{{- end }}
+{{- if $own.rbac.createViewRoleBinding }}
+{{- $bindings = append $bindings (list "ClusterRole" "view" ":view") }}
+{{- end }}
+{{- range $bindings }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ first . }}Binding
 metadata:
-  {{- include (ternary "usher.metadata" "usher.clusterMetadata" (eq (first .) "Role")) (list $ (last .)) | nindent 2 }}
+  {{- include (ternary "usher.metadata" "usher.clusterMetadata" (eq (first .) "Role")) (list $ (print $suffix (last .))) | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ first . }}
-  name: {{ $name }}{{ last . }}
+  name: {{ index . 1 }}
 subjects:
 - kind: ServiceAccount
-  name: {{ $name }}
+  name: {{ $name }}{{ $suffix }}
   namespace: {{ $namespace }}
+{{- end }}
 {{- end }}

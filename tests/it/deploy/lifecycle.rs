@@ -187,3 +187,50 @@ fn a_rendered_chart_with_its_own_certificate_does_not_drift() {
     cluster.assert_no_drift(&manifests);
     cluster.assert_no_drift(POLICY);
 }
+
+#[test]
+fn separate_background_pods_generate_under_their_own_account() {
+    let Some(cluster) = Cluster::start() else { return };
+    cluster.create_restricted_namespace();
+    let writing =
+        r#"[{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["create", "update", "delete"]}]"#;
+    let writing = format!("backgroundController.rbac.clusterRole.extraResources={writing}");
+    cluster.helm(&[
+        "install",
+        "usher",
+        "deploy/chart",
+        "--set",
+        "backgroundController.separate=true",
+        "--set-json",
+        &writing,
+    ]);
+    route_service(&cluster.plane);
+    // Both Pods have the same ports and files, so they take turns. What follows from the cluster's state
+    // needs no hand-over between them.
+    let admission = run_pod(&cluster.plane, "admission-controller");
+    let policy = "
+apiVersion: kyverno.io/v1
+kind: ClusterPolicy
+metadata: {name: welcome}
+spec:
+  webhookConfiguration: {failurePolicy: Ignore}
+  rules:
+  - name: note
+    match: {any: [{resources: {kinds: [Namespace], names: [default]}}]}
+    generate: {generateExisting: true, apiVersion: v1, kind: ConfigMap, name: welcome, namespace: default, data: {data: {a: b}}}
+";
+    wait_until("the policy to be accepted", || cluster.plane.apply(policy).ok());
+    drop(admission);
+    let _background = run_pod(&cluster.plane, "background-controller");
+    wait_until("the ConfigMap", || {
+        cluster.plane.get("/api/v1/namespaces/default/configmaps/welcome").status == 200
+    });
+    cluster.assert_nothing_was_forbidden();
+
+    let may = |account: &str, verb, resource| {
+        let user = format!("--as=system:serviceaccount:usher:{account}");
+        cluster.plane.kubectl(&["auth", "can-i", verb, resource, &user]).ok()
+    };
+    assert!(!may("usher", "create", "configmaps"));
+    assert!(!may("usher-background", "create", "validatingwebhookconfigurations"));
+}

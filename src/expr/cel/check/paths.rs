@@ -3,7 +3,7 @@
 use super::{Checked, Checker, Typed};
 use crate::expr::cel::Type;
 use crate::expr::cel::constant::Constant;
-use crate::expr::cel::node::{Key, Node, Path, Step};
+use crate::expr::cel::node::{Key, Node, Step};
 use crate::expr::cel::syntax::{Expr, Form};
 
 impl Checker<'_> {

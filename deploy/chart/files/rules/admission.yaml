@@ -1,0 +1,6 @@
+- apiGroups: [kyverno.io]
+  resources: [clusterpolicies/status, policies/status, globalcontextentries/status]
+  verbs: [update]
+- apiGroups: [policies.kyverno.io]
+  resources: ["*/status"]
+  verbs: [update]

@@ -1,0 +1,6 @@
+- apiGroups: [kyverno.io]
+  resources: [cleanuppolicies/status, clustercleanuppolicies/status]
+  verbs: [patch]
+- apiGroups: [policies.kyverno.io]
+  resources: [deletingpolicies/status, namespaceddeletingpolicies/status]
+  verbs: [patch]

@@ -1,0 +1,3 @@
+- apiGroups: [wgpolicyk8s.io]
+  resources: [policyreports, clusterpolicyreports]
+  verbs: [get, list, watch, create, update, delete]
