@@ -39,6 +39,9 @@ pub struct Reaction {
     pub synchronizes: bool,
     /// What it generated goes when the rule does.
     pub owns_downstream: bool,
+    /// Changes with the name, kind or source of what a classic rule generates. What the rule generated under
+    /// another blueprint is left alone.
+    pub blueprint: String,
     pub server_side_apply: bool,
     /// usher's own writes do not trigger it.
     pub skips_own_writes: bool,
@@ -52,10 +55,12 @@ pub struct Reaction {
 
 /// Words that show that an expression may read more of a request than its object. One that is used in
 /// another sense costs a hand-over, and nothing else.
-const REQUEST_WORDS: [&str; 10] = [
+const REQUEST_WORDS: [&str; 11] = [
     "userInfo",
     "serviceAccountName",
     "oldObject",
+    // In a request it is that of the old object.
+    "resourceVersion",
     "authorizer",
     "request.roles",
     "request.clusterRoles",

@@ -5,6 +5,9 @@
 pub mod support;
 
 mod allocations;
+mod background_cli;
+mod background_failover;
+mod background_rules;
 mod cel_apiserver;
 mod cel_corpus;
 mod cel_policies;
@@ -20,12 +23,12 @@ mod cluster_resilience;
 mod cluster_webhooks;
 mod deploy;
 mod harness;
-mod loadtest;
 mod jmespath;
 mod jmespath_cli;
 mod layers;
 mod loading;
 mod loading_variables;
+mod loadtest;
 mod pod_security_examples;
 mod reported;
 mod reports;

@@ -1,5 +1,6 @@
 //! The [`Reaction`] of a rule of a ClusterPolicy or Policy.
 
+use md5::{Digest, Md5};
 use serde_json::Value as Json;
 
 use crate::engine::Reaction;
@@ -19,7 +20,10 @@ pub fn reaction(rule: &Rule, spec: &Spec, written: &[&Json]) -> Reaction {
     reaction.ignores_changes = !spec.admission();
     reaction.skips_own_writes = rule.skip_background_requests();
     match (&rule.generate, &rule.mutate) {
-        (Some(generate), _) if rule.has_generate() => generating(generate, spec, reaction),
+        (Some(generate), _) if rule.has_generate() => {
+            let blueprint = written.first().map(|rule| blueprint(&rule["generate"])).unwrap_or_default();
+            generating(generate, spec, Reaction { blueprint, ..reaction })
+        }
         (_, Some(mutate)) => mutating(mutate, spec, reaction),
         _ => reaction,
     }
@@ -48,6 +52,14 @@ fn generating(generate: &Generation, spec: &Spec, reaction: Reaction) -> Reactio
         server_side_apply: spec.use_server_side_apply,
         ..reaction
     }
+}
+
+fn blueprint(generate: &Json) -> String {
+    let blocks = generate["foreach"].as_array().into_iter().flatten().chain([generate]);
+    let identity = |block: &Json| {
+        ["apiVersion", "kind", "namespace", "name", "clone", "cloneList"].map(|key| block[key].to_string())
+    };
+    hex::encode(Md5::digest(blocks.flat_map(identity).collect::<String>()))
 }
 
 fn mutating(mutate: &Mutation, spec: &Spec, reaction: Reaction) -> Reaction {

@@ -182,6 +182,3 @@ impl Pattern {
         })
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -59,6 +59,16 @@ fn object<'a>(value: Value<'a>, what: &str, rt: &Runtime<'a>) -> Eval<'a, Object
     }
 }
 
+/// A lone variable keeps its type, but `elementIndex` as a label can only be meant as text.
+fn with_text_tags<'a>(metadata: Object<'a>, key: &'a str, rt: &Runtime<'a>) -> Eval<'a, Object<'a>> {
+    let Some(tags) = metadata.get(key) else { return Ok(metadata) };
+    let tags = object(tags, key, rt)?.iter().map(|(name, value)| match value {
+        Value::Bool(_) | Value::Int(_) | Value::Float(_) => (name, rt.text(format_args!("{value}")).into()),
+        _ => (name, value),
+    });
+    Ok(metadata.with(key, Object::from(ArenaVec::from_iter_in(tags, rt.arena())).into(), rt.arena()))
+}
+
 fn placed<'a>(body: Value<'a>, address: Address<'a>, scope: &Scope<'a>) -> Eval<'a> {
     let (rt, arena) = (scope.rt, scope.rt.arena());
     let set = |object: Object<'a>, (key, text): (&'a str, &'a str)| match text {
@@ -67,11 +77,11 @@ fn placed<'a>(body: Value<'a>, address: Address<'a>, scope: &Scope<'a>) -> Eval<
     };
     let metadata = object(body.field("metadata"), "the generated metadata", rt)?;
     let metadata = [("name", address.name), ("namespace", address.namespace)].into_iter().fold(metadata, set);
+    let metadata =
+        ["labels", "annotations"].into_iter().try_fold(metadata, |it, key| with_text_tags(it, key, rt))?;
     let whole = object(body, "a generated resource", rt)?.with("metadata", metadata.into(), arena);
     let whole = [("apiVersion", address.api_version), ("kind", address.kind)].into_iter().fold(whole, set);
     let (whole, metadata) = (Value::from(whole), Value::from(metadata));
-    object(metadata.field("labels"), "the generated labels", rt)?;
-    object(metadata.field("annotations"), "the generated annotations", rt)?;
     if ["apiVersion", "kind"].iter().any(|field| whole.field(field).text().is_empty()) {
         return Err(Fault::Error("a generated resource needs an apiVersion and a kind"));
     }

@@ -1,14 +1,17 @@
 //! `mutate.targets`: patches for objects other than the trigger.
 
 use super::Pattern;
+use super::object::Address;
 use super::search::{Labels, Search};
 use crate::engine::conditions::Conditions;
 use crate::engine::mutate::Mutate;
 use crate::engine::variables::Context;
 use crate::engine::{Effect, RuleResult, Scope, Status, Verdict};
+use crate::expr::template::replace_variables;
 use crate::expr::{Context as _, Eval, Kinds, Runtime};
 use crate::policy::classic::{self as written, Mutation};
 use crate::policy::{Invalid, Locate};
+use crate::text::wildcard;
 use crate::value::{ArenaVec, Value};
 
 pub struct MutateExisting {
@@ -18,6 +21,8 @@ pub struct MutateExisting {
 
 struct Target {
     pattern: Pattern,
+    /// The namespace and the name without their variables.
+    authored: [String; 2],
     labels: Labels,
     context: Context,
     preconditions: Conditions,
@@ -67,6 +72,8 @@ impl Target {
                 &written.namespace,
                 &written.name,
             ])?,
+            authored: [&written.namespace, &written.name]
+                .map(|it| replace_variables(it, &mut |_| String::new())),
             labels: Labels::compile(written.selector.as_ref()).within("selector")?,
             context: Context::compile(&written.context).within("context")?,
             preconditions: Conditions::compile(written.preconditions.as_ref()).within("preconditions")?,
@@ -75,9 +82,18 @@ impl Target {
 
     fn find<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, (&'a Kinds, &'a [Value<'a>])> {
         let (address, selector) = (self.pattern.render(scope)?, &self.labels.render(scope)?);
-        // An empty name means every object, which only the policy's author may ask for.
-        if address.name.is_empty() && self.pattern.name.as_literal().is_none() {
-            return Err(scope.rt.error(format_args!("the name of a target is empty")));
+        // An empty name and a wildcard each stand for many objects, which only the policy's author may ask for.
+        let is_wider =
+            |text: &str, written: &str| wildcard::has_wildcard(text) && !wildcard::has_wildcard(written);
+        let [namespace, name] = &self.authored;
+        if is_wider(address.namespace, namespace)
+            || is_wider(address.name, name)
+            || address.name.is_empty() && self.pattern.name.as_literal().is_none()
+        {
+            let Address { namespace, name, .. } = address;
+            return Err(scope
+                .rt
+                .error(format_args!("variables gave {namespace:?}/{name:?}, which names no single target")));
         }
         let kinds = scope.rt.keep(Kinds::by_kind(address.api_version, address.kind));
         let search = Search { kinds, namespace: address.namespace, name: address.name, selector };

@@ -1,6 +1,7 @@
 //! What the integration tests share: a real control plane, a running usher, clients and certificates.
 
 mod authority;
+pub mod background;
 mod client;
 mod control_plane;
 mod files;

@@ -16,6 +16,9 @@ use crate::value::Value;
 /// The annotation with the trigger's name, which Kyverno's labels lack and a label could not always hold.
 pub const TRIGGER_NAME: &str = "usher/trigger-name";
 
+/// The annotation with the rule's [`blueprint`](crate::engine::Reaction::blueprint) at the time of writing.
+pub const BLUEPRINT: &str = "usher/blueprint";
+
 #[derive(Default)]
 pub(super) struct Downstream {
     /// By API version and plural.
@@ -41,8 +44,8 @@ pub(super) struct Made {
     pub path: String,
     /// The path of what it was cloned from.
     pub source: Option<String>,
-    /// usher wrote it, and not Kyverno.
-    pub names_trigger: bool,
+    /// `None` if Kyverno wrote it.
+    pub blueprint: Option<Box<str>>,
     /// The fingerprint that the watch last showed.
     seen: u64,
     /// The digest of what the rule last wanted, and the fingerprint that the object then had.
@@ -108,7 +111,7 @@ impl Downstream {
             path: collection.clone().within(namespace).object(name),
             source: source
                 .map(|((resource, namespace), name)| resource.collection().within(namespace).object(name)),
-            names_trigger: object.at(&["metadata", "annotations"]).get(TRIGGER_NAME).is_some(),
+            blueprint: blueprint_of(object).map(Box::from),
             seen: fingerprint(object),
             settled: before.filter(|before| before.pair == pair).and_then(|before| before.settled),
             pair,
@@ -124,6 +127,10 @@ impl Downstream {
             made.seen = seen.unwrap_or(made.seen);
         }
     }
+}
+
+pub fn blueprint_of(object: Value<'_>) -> Option<&str> {
+    object.at(&["metadata", "annotations", BLUEPRINT]).as_str()
 }
 
 fn label<'a>(object: Value<'a>, role: &str, part: &str) -> Option<&'a str> {

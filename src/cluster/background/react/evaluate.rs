@@ -1,5 +1,6 @@
 //! Asks the engine what a rule wants written. It may wait for lookups, so it runs on a thread of its own.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -41,8 +42,10 @@ pub(super) struct Plan {
     /// The names of the exceptions that applied.
     pub exceptions: Vec<String>,
     pub writes: Vec<Write>,
-    /// Whether an object that another trigger keeps in step is taken from it.
-    pub takes_over: bool,
+    /// The evaluation looked something up, so another may come out differently.
+    pub has_looked_up: bool,
+    /// A change has been seen. Only then is an object taken from another trigger, or one of Kyverno's deleted.
+    pub is_prompted: bool,
     /// Something has happened, and this is no mere check.
     pub is_news: bool,
 }
@@ -103,8 +106,10 @@ impl Reactor {
         if !snapshot.policies().iter().any(|it| std::ptr::eq(&**it, policy)) {
             return Err(super::SOON);
         }
-        let (scratch, reader) =
-            (Scratch::default(), Reader { reactor: self, dependent: question.dependent.as_ref() });
+        let (scratch, reader) = (
+            Scratch::default(),
+            Reader { reactor: self, dependent: question.dependent.as_ref(), was_asked: false.into() },
+        );
         let (rt, mut plan) = (Runtime::new(&scratch, &reader, Budget::full()), Plan::default());
         for operation in &question.operations {
             let request = question.request.value().as_object().unwrap_or(Object::EMPTY);
@@ -123,7 +128,7 @@ impl Reactor {
                 break;
             }
         }
-        Ok(plan)
+        Ok(Plan { has_looked_up: reader.was_asked.get(), ..plan })
     }
 }
 
@@ -151,10 +156,12 @@ impl Plan {
 struct Reader<'r> {
     reactor: &'r Reactor,
     dependent: Option<&'r Pair>,
+    was_asked: Cell<bool>,
 }
 
 impl Lookup for Reader<'_> {
     fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+        self.was_asked.set(true);
         let (background, discovery) = (&self.reactor.background, self.reactor.discovery());
         let (kinds, namespace, name, selector) = match *query {
             Query::Objects { kinds, namespace, name, selector } => (kinds.clone(), namespace, name, selector),

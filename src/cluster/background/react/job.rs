@@ -95,6 +95,10 @@ impl Causes {
         self.was_edited |= other.was_edited;
     }
 
+    fn is_prompted(&self) -> bool {
+        self.refreshes || self.was_edited
+    }
+
     fn is_new_work(&self) -> bool {
         self.existed || !self.operations.is_empty()
     }
@@ -144,10 +148,13 @@ impl Reactor {
         if !state.downstream.is_settled(armed) {
             return Err(SOON);
         }
-        let (made, tracked) = (Vec::from_iter(state.downstream.of(pair).cloned()), state.tracked.get(pair));
+        let is_current =
+            |made: &&Made| made.blueprint.as_ref().is_none_or(|it| **it == armed.acting.reaction.blueprint);
+        let made = state.downstream.of(pair).filter(is_current).cloned().collect();
+        let tracked = state.tracked.get(pair);
         Ok(Some(Standing {
             acting: Arc::clone(&armed.acting),
-            is_governed: !made.is_empty() || tracked.is_some_and(|it| it.is_governed),
+            is_governed: state.downstream.has(pair) || tracked.is_some_and(|it| it.is_governed),
             user: tracked.and_then(|it| it.user.clone()),
             made,
         }))
@@ -170,23 +177,40 @@ impl Reactor {
             Some(other) if uid_of(other.value()) != &*pair.trigger_uid => return Ok(()),
             Some(trigger) if trigger.value().at(&["metadata", "deletionTimestamp"]).is_null() => trigger,
             Some(_) => return self.release(pair, &standing, |_| true).await,
-            None => return self.release(pair, &standing, |made| made.names_trigger).await,
+            None => return self.release(pair, &standing, |made| made.blueprint.is_some()).await,
         };
-        let mut plan = self.plan(question(pair, &standing, causes, trigger.value())).await?;
-        let is_prompted = causes.refreshes || causes.was_edited;
+        self.reconcile(pair, &standing, causes, trigger.value()).await
+    }
+
+    async fn reconcile(
+        &self,
+        pair: &Pair,
+        standing: &Standing,
+        causes: &Causes,
+        trigger: Value<'_>,
+    ) -> Result<(), Retry> {
+        let Acting { reaction, policy, .. } = &*standing.acting;
+        let mut plan = self.plan(question(pair, standing, causes, trigger)).await?;
         if !causes.is_new_work() && !standing.is_governed {
             return self.resources_of(&plan, &standing.acting).map(drop).or(Ok(()));
-        } else if reaction.is_volatile && !is_prompted && !standing.made.is_empty() && plan.is_pass() {
-            return Ok(());
-        } else if reaction.needs_request && !causes.existed && plan.status.is_some() {
-            // Without the request, a rule that does not pass proves nothing, and one that does may be guessing.
-            if !plan.is_pass() || !is_prompted {
-                return self.prune_orphaned_clones(&standing).await;
-            }
         }
-        plan.takes_over = causes.refreshes;
-        plan.is_news = causes.is_new_work() || is_prompted;
-        self.carry_out(&Job::React(pair.clone()), pair, &standing, trigger.value(), &plan).await
+        // Without the request, a rule that does not pass proves nothing, and one that does may be guessing. Only
+        // a trigger that would not match for anybody is sure to have lost what was generated for it.
+        let is_doubtful = reaction.needs_request
+            && match plan.status {
+                None => causes.is_prompted() || policy.own_webhook,
+                Some(_) if causes.existed && standing.made.is_empty() => false,
+                Some(status) => status != Status::Pass || !causes.is_prompted(),
+            };
+        // A mere check must not draw a new password.
+        let would_churn =
+            reaction.is_volatile && plan.is_pass() && !causes.is_prompted() && !standing.made.is_empty();
+        if is_doubtful || would_churn {
+            return self.prune_orphaned_clones(standing).await;
+        }
+        plan.is_prompted = causes.refreshes;
+        plan.is_news = causes.is_new_work() || causes.is_prompted();
+        self.carry_out(&Job::React(pair.clone()), pair, standing, trigger, &plan).await
     }
 
     fn resolve_doubts(&self, causes: &mut Causes) -> Result<(), Retry> {
@@ -217,9 +241,9 @@ impl Plan {
 }
 
 fn question(pair: &Pair, standing: &Standing, causes: &Causes, trigger: Value<'_>) -> Question {
-    let arena = Bump::new();
+    let (arena, user) = (Bump::new(), standing.user.as_ref().filter(|_| causes.is_prompted()));
     let request = request_about(&causes.trigger.resource, trigger, Operation::Create, &arena);
-    let request = standing.user.iter().fold(request.as_object().unwrap_or(Object::EMPTY), |request, user| {
+    let request = user.iter().fold(request.as_object().unwrap_or(Object::EMPTY), |request, user| {
         request.with("userInfo", user.value(), &arena)
     });
     // What a rule generated stays for as long as the trigger would bring it about in either way.
@@ -232,7 +256,7 @@ fn question(pair: &Pair, standing: &Standing, causes: &Causes, trigger: Value<'_
         } else {
             vec![Operation::Create, Operation::Update]
         },
-        origin: Origin::Background,
+        origin: if user.is_some() { Origin::Admission } else { Origin::Background },
         is_screened: is_particular,
         dependent: standing.acting.reaction.synchronizes.then(|| pair.clone()),
     }

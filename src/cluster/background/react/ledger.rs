@@ -132,7 +132,9 @@ pub struct Record {
     /// The API version and plural of what a synchronized rule has generated.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub generated: BTreeSet<(String, String)>,
-    pub owns_downstream: bool,
+    /// If what the rule generated goes when it does, the blueprint under which that was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owns: Option<String>,
 }
 
 pub struct Ledger {

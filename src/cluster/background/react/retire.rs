@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::downstream::blueprint_of;
 use super::ledger::{Record, RuleId};
 use super::{Reactor, SOON};
 use crate::cluster::background::queue::Retry;
@@ -21,7 +22,7 @@ impl Reactor {
             state.dormant.get(id).cloned()
         };
         let Some(record) = record else { return Ok(()) };
-        if record.owns_downstream {
+        if record.owns.is_some() {
             match self.fate(&record).await? {
                 Fate::Unclear => return Ok(()),
                 Fate::Uninstalled => {}
@@ -67,7 +68,8 @@ impl Reactor {
             };
             for object in found.iter().map(Document::value) {
                 let is_due = self.state().dormant.contains_key(&record.id);
-                if is_due && RuleId::behind(object).as_ref() == Some(&record.id) {
+                let is_current = blueprint_of(object).is_none_or(|it| Some(it) == record.owns.as_deref());
+                if is_due && is_current && RuleId::behind(object).as_ref() == Some(&record.id) {
                     let (namespace, name) = key_of(object);
                     self.delete_at(&all.clone().within(namespace).object(name), uid_of(object)).await?;
                 }

@@ -152,7 +152,7 @@ impl Armed {
             policy: [acting.policy.api_version.clone(), entry.kind.plural(), metadata.name.clone()],
             uid: metadata.uid.clone(),
             generation,
-            owns_downstream: reaction.owns_downstream,
+            owns: reaction.owns_downstream.then(|| reaction.blueprint.clone()),
             ..std::mem::take(&mut self.record)
         };
         self.acting = acting;

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use http::Method;
 use serde_json::{Value as Json, json};
 
-use super::downstream::{Made, TRIGGER_NAME};
+use super::downstream::{BLUEPRINT, Made, TRIGGER_NAME};
 use super::evaluate::{Plan, Write};
 use super::job::Standing;
 use super::own::FIELD_MANAGER;
@@ -35,16 +35,21 @@ impl Reactor {
             true => self.generate(pair, standing, trigger, plan).await,
             false => self.patch_targets(job, acting, plan).await,
         };
-        let outcome = match (written, plan.status) {
-            (Ok(()), Some(Status::Error | Status::Fail)) => Err(Retry::Failed(plan.message.clone())),
-            (written, _) => written,
-        };
-        match &outcome {
+        let is_bad = plan.status.is_some_and(Status::is_bad);
+        match &written {
             Err(Retry::Failed(error)) => self.announce(acting, trigger, Some(error)),
+            Ok(()) if is_bad => self.announce(acting, trigger, Some(&plan.message)),
             Ok(()) if plan.is_pass() && plan.is_news => self.announce(acting, trigger, None),
             _ => {}
         }
-        outcome
+        match written {
+            Ok(()) if is_bad && plan.has_looked_up => Err(Retry::Failed(plan.message.clone())),
+            Ok(()) if is_bad => {
+                tracing::warn!(%job, error = plan.message, "the rule cannot be evaluated");
+                Ok(())
+            }
+            other => other,
+        }
     }
 
     /// The resource of each write.
@@ -89,7 +94,7 @@ impl Reactor {
         }
         let (mut wanted, mut outcome) = (HashSet::new(), Ok(()));
         for (write, resource) in plan.writes.iter().zip(&resources) {
-            let object = finished(&write.object, resource, trigger);
+            let object = finished(&write.object, resource, &standing.acting, trigger);
             wanted.insert(path_of(resource, &object));
             outcome = outcome.and(self.ensure(pair, &standing.acting, resource, &object, plan).await);
         }
@@ -98,8 +103,9 @@ impl Reactor {
             return self.prune_orphaned_clones(standing).await;
         }
         // An exception stops a rule from acting, and that includes deleting.
-        for made in standing.made.iter().filter(|it| !wanted.contains(&it.path) && plan.exceptions.is_empty())
-        {
+        let may_go =
+            |made: &&Made| plan.exceptions.is_empty() && (plan.is_prompted || made.blueprint.is_some());
+        for made in standing.made.iter().filter(may_go).filter(|made| !wanted.contains(&made.path)) {
             self.delete(made).await?;
         }
         Ok(())
@@ -155,7 +161,7 @@ impl Reactor {
             && match state.downstream.get(uid_of(existing)) {
                 // Two triggers that want one object would else take it from each other at every check.
                 Some(made) if made.pair != *pair => {
-                    plan.takes_over || !state.tracked.contains_key(&made.pair)
+                    plan.is_prompted || !state.tracked.contains_key(&made.pair)
                 }
                 Some(made) => made.settled != Some((digest(wanted), fingerprint(existing))),
                 None => true,
@@ -278,9 +284,10 @@ fn is_in_dying_namespace(error: &ApiError) -> bool {
 }
 
 /// The engine has seen to it that `metadata` and its annotations are objects.
-fn finished(object: &Json, resource: &Resource, trigger: Value<'_>) -> Json {
+fn finished(object: &Json, resource: &Resource, acting: &Acting, trigger: Value<'_>) -> Json {
     let mut object = object.clone();
     object["metadata"]["annotations"][TRIGGER_NAME] = key_of(trigger).1.into();
+    object["metadata"]["annotations"][BLUEPRINT] = acting.reaction.blueprint.as_str().into();
     if let Some(metadata) = object["metadata"].as_object_mut().filter(|_| !resource.namespaced) {
         metadata.remove("namespace");
     }

@@ -177,7 +177,7 @@ impl Reactor {
             dependent: lasting.map(|_| pair.clone()),
         };
         let mut plan = self.plan(question).await?;
-        (plan.takes_over, plan.is_news) = (true, true);
+        (plan.is_prompted, plan.is_news) = (true, true);
         self.carry_out(job, &pair, &standing, trigger, &plan).await
     }
 }
