@@ -7,6 +7,9 @@ use crate::engine::{Family, Outcome, Request, RuleResult, Status};
 use crate::expr::Runtime;
 use crate::value::{ArenaString, ArenaVec, diff, yaml};
 
+/// Far above any object that the API server would store.
+const MAX_PATCH: usize = 64 << 20;
+
 pub(super) fn answer<'a>(
     request: &Request<'a>,
     outcome: &Outcome<'a>,
@@ -30,7 +33,13 @@ pub(super) fn answer<'a>(
             warnings,
         };
     }
-    Answer { denial: None, patch: patch(request, outcome, annotate, rt), warnings }
+    match patch(request, outcome, annotate, rt).transpose() {
+        Ok(patch) => Answer { denial: None, patch, warnings },
+        Err(fmt::Error) => {
+            let denial = rt.text(format_args!("the mutations make a patch of over {} MiB", MAX_PATCH >> 20));
+            Answer { denial: Some(denial), patch: None, warnings }
+        }
+    }
 }
 
 #[inline]
@@ -49,7 +58,7 @@ fn patch<'a>(
     outcome: &Outcome<'a>,
     annotate: bool,
     rt: &Runtime<'a>,
-) -> Option<&'a str> {
+) -> Option<Result<&'a str, fmt::Error>> {
     if outcome.object.same(request.current_object()) {
         return None;
     }
@@ -57,7 +66,25 @@ fn patch<'a>(
     if annotate && !operations.is_empty() {
         operations = diff::diff(request.object, annotate::annotated(request.object, outcome, rt), rt.arena());
     }
-    (!operations.is_empty()).then(|| written(rt, |out| diff::write_patch(operations, out)))
+    (!operations.is_empty()).then(|| {
+        let mut text = PatchText(ArenaString::with_capacity_in(2048, rt.arena()));
+        diff::write_patch(operations, &mut text).map(|()| text.0.into_bump_str())
+    })
+}
+
+/// Refuses to grow past [`MAX_PATCH`].
+struct PatchText<'a>(ArenaString<'a>);
+
+impl Write for PatchText<'_> {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > MAX_PATCH { Err(fmt::Error) } else { self.0.write_str(text) }
+    }
+
+    #[inline]
+    fn write_char(&mut self, character: char) -> fmt::Result {
+        if self.0.len() < MAX_PATCH { self.0.write_char(character) } else { Err(fmt::Error) }
+    }
 }
 
 fn cel_complaint(result: &RuleResult<'_>) -> impl fmt::Display {

@@ -20,6 +20,13 @@ pub struct Logging {
     logtostderr: bool,
 }
 
+/// Kyverno takes `--kubeconfig` also where it uses no cluster.
+#[derive(clap::Args)]
+pub struct NoCluster {
+    #[arg(long, hide = true)]
+    kubeconfig: Option<OsString>,
+}
+
 /// Rewrites `--switch=true` as `--switch` and drops `--switch=false`, neither of which clap takes.
 pub fn plain_switches(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let root = Cli::command();

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
+use super::go_flags::{Logging, NoCluster};
 use super::{Error, Exit, Result, terminal};
 use crate::expr::jmespath::{Ast, Expression, Function, SyntaxError};
 use crate::expr::{Budget, NoLookup, Runtime, Scratch};
@@ -52,6 +53,10 @@ struct QueryArgs {
     /// Print a result that is a string without its quotes
     #[arg(short, long)]
     unquoted: bool,
+    #[command(flatten)]
+    cluster: NoCluster,
+    #[command(flatten)]
+    logging: Logging,
 }
 
 pub fn run(args: Args) -> Result<Exit> {

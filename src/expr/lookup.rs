@@ -111,6 +111,11 @@ impl Query<'_> {
     pub(super) fn stays_within(&self, home: &str) -> bool {
         match *self {
             Self::Namespace { name } => name == home,
+            Self::Resource { api_version, resource, .. }
+                if api_version.split('/').chain([resource]).any(leads_out) =>
+            {
+                false
+            }
             Self::ConfigMap { namespace, .. }
             | Self::Resource { namespace, .. }
             | Self::Objects { namespace, .. } => namespace == home,
@@ -122,16 +127,17 @@ impl Query<'_> {
     }
 }
 
+fn leads_out(segment: &str) -> bool {
+    let decoded = percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
+    matches!(&*decoded, "." | "..") || decoded.contains(['/', '\\'])
+}
+
 /// The namespace that an API path lies in, if nothing in the path can lead out of it.
 fn path_namespace(path: &str) -> Option<&str> {
-    let path = path.split(['?', '#']).next()?;
+    let path = path.split('?').next()?;
     let segments: Vec<_> = path.trim_start_matches('/').split('/').collect();
-    let leads_out = |segment: &&str| {
-        let decoded = percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
-        matches!(&*decoded, "." | "..") || decoded.contains(['/', '\\'])
-    };
     match segments.as_slice() {
-        _ if segments.iter().any(leads_out) => None,
+        _ if segments.iter().copied().any(leads_out) => None,
         ["api", _, "namespaces", namespace, ..] | ["apis", _, _, "namespaces", namespace, ..] => {
             Some(namespace)
         }

@@ -10,6 +10,7 @@ mod patterns;
 mod random;
 mod runtime;
 pub mod template;
+mod weight;
 mod x509;
 
 pub use fault::{Context, Eval, Fault, Halt};

@@ -13,6 +13,7 @@ use super::review::{Received, answer_unread};
 use crate::admission::Answer;
 use crate::engine::Compiled;
 use crate::policy::{Loaded, admission};
+use crate::sources::kubernetes::is_whole;
 use crate::sources::live::GlobalEntry;
 use crate::value::Document;
 
@@ -51,6 +52,10 @@ fn compile(received: Received) -> Result<(Option<Json>, Judgement), Refusal> {
         !object.at(&["metadata", "deletionTimestamp"]).is_null() && object.field("spec") == old.field("spec");
     if object.is_null() || is_going {
         return Ok((None, Ok(Vec::new())));
+    }
+    // The watch would not take it, so it would be stored and never be in force.
+    if !is_whole(object) {
+        return Ok((None, Err("it is nested too deeply".into())));
     }
     let (object, old) = (object.to_json(), (!old.is_null()).then(|| old.to_json()));
     if object["kind"] == "GlobalContextEntry" {

@@ -14,6 +14,9 @@ const MAX_SEGMENTS: usize = 256;
 /// The most nulls that an `add` may put before an index that does not exist yet.
 const MAX_PADDING: usize = 1024;
 
+/// The bytes that `copy` and `move` may carry in all. Each `copy` can double the document.
+const MAX_CARRIED: usize = 16 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     /// The RFC.
@@ -38,6 +41,8 @@ pub enum PatchError<'a> {
     InvalidIndex { op: &'a str, path: &'a str },
     #[error("testing value {0} failed: test failed")]
     TestFailed(&'a str),
+    #[error("{op} operation from {path} exceeds the limit on the size and depth of what a patch carries")]
+    TooLarge { op: &'a str, path: &'a str },
 }
 
 /// `document` with `patch`, a list of operations, applied.
@@ -56,6 +61,8 @@ pub fn apply<'a>(
 pub struct Patcher<'a> {
     original: Value<'a>,
     root: Draft<'a>,
+    /// What is left of [`MAX_CARRIED`].
+    allowance: usize,
     dialect: Dialect,
     arena: &'a Bump,
 }
@@ -96,7 +103,7 @@ impl<'a> Place<'a> {
 
 impl<'a> Patcher<'a> {
     pub fn new(document: Value<'a>, dialect: Dialect, arena: &'a Bump) -> Self {
-        Self { original: document, root: Draft::Shared(document), dialect, arena }
+        Self { original: document, root: Draft::Shared(document), allowance: MAX_CARRIED, dialect, arena }
     }
 
     /// After an error the document is half patched and must be dropped.
@@ -130,10 +137,12 @@ impl<'a> Patcher<'a> {
             }
             "move" => {
                 let moved = self.remove(from()?)?;
+                self.carry(moved, from()?)?;
                 self.add(place, moved, false)
             }
             "copy" => {
                 let copied = self.read(from()?)?;
+                self.carry(copied, from()?)?;
                 self.add(place, copied, false)
             }
             "test" if lenient => match self.read(place) {
@@ -143,6 +152,12 @@ impl<'a> Patcher<'a> {
             "test" => test(place, self.read(place)?, value()?),
             _ => Err(PatchError::UnknownOperation(op)),
         }
+    }
+
+    fn carry(&mut self, value: Value<'a>, Place { op, path }: Place<'a>) -> Result<(), PatchError<'a>> {
+        let left = left_after(value, MAX_SEGMENTS, self.allowance);
+        self.allowance = left.ok_or(PatchError::TooLarge { op, path })?;
+        Ok(())
     }
 
     fn read(&mut self, place: Place<'a>) -> Result<Value<'a>, PatchError<'a>> {
@@ -205,6 +220,14 @@ impl<'a> Patcher<'a> {
         }
         Ok((parent, key))
     }
+}
+
+/// What remains of `bytes` after `value`, if that fits in them and nests at most `levels` deep.
+fn left_after(value: Value<'_>, levels: usize, bytes: usize) -> Option<usize> {
+    let (levels, bytes) =
+        (levels.checked_sub(1)?, bytes.checked_sub(size_of::<Value>() + value.text().len())?);
+    let mut children = value.items().iter().map(|&item| ("", item)).chain(value.members());
+    children.try_fold(bytes, |bytes, (key, child)| left_after(child, levels, bytes.checked_sub(key.len())?))
 }
 
 fn test<'a>(place: Place<'a>, found: Value<'a>, wanted: Value<'a>) -> Result<(), PatchError<'a>> {

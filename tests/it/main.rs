@@ -30,6 +30,7 @@ mod loading;
 mod loading_variables;
 mod loadtest;
 mod pod_security_examples;
+mod regressions;
 mod reported;
 mod reports;
 mod serve;

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use self::output::{Format, Row};
 use self::selector::Selector;
 use self::suite::Suite;
-use super::go_flags::Logging;
+use super::go_flags::{Logging, NoCluster};
 use super::remote::Git;
 use super::terminal::{self, Palette, printable};
 use super::{Error, Exit, Result, progress};
@@ -55,6 +55,8 @@ pub struct Args {
     registry: bool,
     #[command(flatten)]
     git: Git,
+    #[command(flatten)]
+    cluster: NoCluster,
     #[command(flatten)]
     logging: Logging,
 }

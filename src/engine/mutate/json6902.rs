@@ -69,7 +69,11 @@ impl JsonPatch {
     /// The list of operations.
     #[inline]
     pub(super) fn render<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a> {
-        self.node(&self.root, scope)
+        let operations = self.node(&self.root, scope)?;
+        if !self.variables.is_empty() {
+            scope.rt.afford(operations)?;
+        }
+        Ok(operations)
     }
 
     fn node<'a>(&'a self, node: &'a Node, scope: &Scope<'a>) -> Eval<'a> {

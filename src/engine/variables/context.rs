@@ -123,13 +123,21 @@ impl Entry {
         } else {
             self.variable(scope)
         };
-        let loaded = loaded.and_then(|value| match scope.rt.context_limit() {
+        let loaded = loaded.and_then(|value| self.within_limits(value, scope));
+        loaded.context(scope.rt, format_args!("failed to load context entry {}", self.name))
+    }
+
+    fn within_limits<'a>(&self, value: Value<'a>, scope: &Scope<'a>) -> Eval<'a> {
+        // Each entry could double the one before it.
+        if self.default.is_some() || !(self.looks_up() || self.is_authored()) {
+            scope.rt.afford(value)?;
+        }
+        match scope.rt.context_limit() {
             Some(limit) if !value.fits_in(limit) => {
                 Err(scope.rt.error(format_args!("it exceeds maxContextSize, {limit} bytes")))
             }
             _ => Ok(value),
-        });
-        loaded.context(scope.rt, format_args!("failed to load context entry {}", self.name))
+        }
     }
 
     fn variable<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a> {

@@ -8,7 +8,10 @@ use crate::expr::jmespath::Variables;
 use crate::expr::template::{Source, Template, Text};
 use crate::expr::{Eval, Fault, Runtime};
 use crate::policy::Operation;
-use crate::value::{Object, Value};
+use crate::value::{Member, Object, Value};
+
+/// How many context entries may wait for each other, each reading the next.
+const MAX_CHAIN: usize = 100;
 
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
@@ -17,6 +20,8 @@ pub struct Scope<'a> {
     pub policy: &'a CompiledPolicy,
     pub rule: &'a Rule,
     innermost: Option<&'a Binding<'a>>,
+    /// The context entries that are being loaded.
+    chain: usize,
 }
 
 struct Binding<'a> {
@@ -44,7 +49,7 @@ impl<'a> Scope<'a> {
         policy: &'a CompiledPolicy,
         rule: &'a Rule,
     ) -> Self {
-        Self { rt, subject, policy, rule, innermost: None }
+        Self { rt, subject, policy, rule, innermost: None, chain: 0 }
     }
 
     #[inline]
@@ -131,7 +136,15 @@ impl<'a> Scope<'a> {
             return Ok(Some(given));
         }
         // An entry sees only what was defined before it, so entries cannot form a cycle.
-        match loaded.get_or(|| entry.load(&Self { innermost: binding.outer, ..*self })) {
+        let scope = Self { innermost: binding.outer, chain: self.chain + 1, ..*self };
+        let load = || match scope.chain {
+            ..=MAX_CHAIN => stacker::maybe_grow(512 << 10, 4 << 20, || entry.load(&scope)),
+            // Not an error that a default or a `foreach` would pass over.
+            _ => Err(Fault::Lookup(
+                self.rt.text(format_args!("context entries read each other over {MAX_CHAIN} levels")),
+            )),
+        };
+        match loaded.get_or(load) {
             Err(Fault::NotFound(_)) => Ok(None),
             other => other.map(Some),
         }
@@ -176,6 +189,7 @@ impl<'a> Variables<'a> for Scope<'a> {
         let mut all = Object::EMPTY;
         for name in builtin::NAMES.into_iter().chain(given).chain(defined.flatten()) {
             if let Some(value) = self.get(name)? {
+                self.rt.reserve(all.len() * size_of::<Member>())?;
                 all = all.with(name, value, self.rt.arena());
             }
         }

@@ -10,7 +10,11 @@ impl<'a> Val<'a> {
     /// JSON that came in goes out untouched. Bytes become base64, times become their text, and an
     /// empty optional becomes null.
     pub fn to_json(self, runtime: &Runtime<'a>) -> Eval<'a> {
-        self.to_json_within(MAX_DEPTH, runtime)
+        let json = self.to_json_within(MAX_DEPTH, runtime)?;
+        if matches!(self, Self::List(_) | Self::Map(_) | Self::Optional(_)) {
+            runtime.afford(json)?;
+        }
+        Ok(json)
     }
 
     fn to_json_within(self, depth: usize, runtime: &Runtime<'a>) -> Eval<'a> {

@@ -13,6 +13,9 @@ use crate::value::Document;
 /// Further literal regexes are compiled when they run, under the request's budget.
 const MAX_PRECOMPILED_REGEXES: usize = 16;
 
+/// How often one short list, such as `[initContainers, containers]`, may repeat a value without paying for it.
+const MAX_UNPAID_GROWTH: usize = 8;
+
 type Compiled<T = Node> = Result<T, SyntaxError>;
 
 pub(super) fn compile(ast: &Ast, length: usize) -> Compiled<Expression> {
@@ -24,7 +27,7 @@ pub(super) fn compile(ast: &Ast, length: usize) -> Compiled<Expression> {
         node,
         roots: Roots { names: names.into_iter().map(Box::from).collect(), whole },
         bindings: compiler.bindings,
-        can_multiply: compiler.multiselects > 1,
+        can_multiply: compiler.growth > MAX_UNPAID_GROWTH || compiler.multiselects > 1,
         cost: length + compiler.regexes * patterns::COMPILE_FUEL,
     })
 }
@@ -61,6 +64,8 @@ fn read_roots<'t>(ast: &'t Ast, names: &mut BTreeSet<&'t str>) -> bool {
 #[derive(Default)]
 struct Compiler {
     multiselects: usize,
+    /// The entries of all multiselects.
+    growth: usize,
     regexes: usize,
     bindings: Vec<Box<str>>,
 }
@@ -121,11 +126,14 @@ impl Compiler {
 
     fn list(&mut self, items: &[Ast]) -> Compiled {
         self.multiselects += 1;
+        self.growth += items.len();
         items.iter().map(|item| self.node(item)).collect::<Compiled<_>>().map(Node::List)
     }
 
     fn hash(&mut self, members: &[(String, Ast)]) -> Compiled {
         self.multiselects += 1;
+        // An object is one element to `foreach`, so nested loops could multiply it again and again.
+        self.growth += members.len() * MAX_UNPAID_GROWTH;
         let mut last_of_each = BTreeMap::new();
         for (key, value) in members {
             last_of_each.insert(key.as_str().into(), self.node(value)?);

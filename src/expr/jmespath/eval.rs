@@ -5,11 +5,9 @@
 
 use super::ast::{Comparator, Slice, Spread};
 use super::node::{Node, Projection, Step};
+use crate::expr::weight::BYTES_PER_FUEL;
 use crate::expr::{Eval, Fault, Halt, Runtime};
-use crate::value::{ArenaVec, MAX_DEPTH, Object, Value};
-
-/// Bytes of text that one unit of fuel reads.
-pub(super) const BYTES_PER_FUEL: usize = 32;
+use crate::value::{ArenaVec, Object, Value};
 
 impl Node {
     pub(super) fn eval<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
@@ -110,32 +108,12 @@ fn compare<'a>(how: Comparator, left: Value<'a>, right: Value<'a>, rt: &Runtime<
 pub(super) fn equal(left: Value<'_>, right: Value<'_>, rt: &Runtime<'_>) -> Result<bool, Halt> {
     match (left, right) {
         (Value::Array(_), Value::Array(_)) | (Value::Object(_), Value::Object(_)) => {
-            weigh(right, rt).map(drop)?
+            rt.weigh(right).map(drop)?
         }
         (Value::String(_), Value::String(text)) => rt.spend(text.len() / BYTES_PER_FUEL)?,
         _ => {}
     }
     Ok(left == right)
-}
-
-/// Pays for a walk over the whole of `value`, and estimates its size as text. Shared parts can make
-/// a value exponentially larger than its memory, so this comes before any walk that spends no fuel.
-pub(super) fn weigh(value: Value<'_>, rt: &Runtime<'_>) -> Result<usize, Halt> {
-    weigh_within(MAX_DEPTH, value, rt)
-}
-
-fn weigh_within(levels: usize, value: Value<'_>, rt: &Runtime<'_>) -> Result<usize, Halt> {
-    const PUNCTUATION: usize = 4;
-    let levels = levels.checked_sub(1).ok_or(Halt::Memory)?;
-    let mut size = PUNCTUATION + value.text().len();
-    rt.spend(1 + size / BYTES_PER_FUEL)?;
-    for &item in value.items() {
-        size += weigh_within(levels, item, rt)?;
-    }
-    for (key, member) in value.members() {
-        size += key.len() + weigh_within(levels, member, rt)?;
-    }
-    Ok(size)
 }
 
 /// Kyverno turns any error in the source of `[]`, `[?..]` and `*` into null. Policies lean on it:

@@ -71,7 +71,7 @@ impl Expression {
         rt.spend(1)?;
         let result = self.node.eval(data, rt)?;
         if self.can_multiply {
-            eval::weigh(result, rt)?;
+            rt.afford(result)?;
         }
         Ok(result)
     }

@@ -50,6 +50,15 @@ impl Template {
 
     #[inline]
     pub fn render<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        let rendered = self.fill(source, rt)?;
+        if matches!(self, Self::Array(_) | Self::Object(_)) {
+            rt.afford(rendered)?;
+        }
+        Ok(rendered)
+    }
+
+    #[inline]
+    fn fill<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a> {
         match self {
             Self::Constant(document) => Ok(document.value()),
             Self::Text(text) => text.value(source, rt),
@@ -61,7 +70,7 @@ impl Template {
 
 fn render_array<'a>(items: &'a [Template], source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a> {
     rt.spend(items.len())?;
-    let rendered = items.iter().map(|item| item.render(source, rt));
+    let rendered = items.iter().map(|item| item.fill(source, rt));
     Ok(Value::Array(rt.arena().alloc_slice_try_fill_iter(rendered)?))
 }
 
@@ -77,7 +86,7 @@ fn render_object<'a>(members: &'a [(Text, Template)], source: &dyn Source<'a>, r
         if keys_may_collide {
             rendered.retain(|(earlier, _)| *earlier != key);
         }
-        rendered.push((key, value.render(source, rt)?));
+        rendered.push((key, value.fill(source, rt)?));
     }
     Ok(Object::from(rendered).into())
 }

@@ -225,7 +225,8 @@ fn stringify<'a>(value: Value<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a str> {
     if let Value::String(text) = value {
         return Ok(text);
     }
-    rt.reserve(value.footprint())?;
+    // Sorting the keys makes a copy, and escapes make the text longer.
+    rt.reserve(rt.weigh(value)?.saturating_mul(4))?;
     let mut json = ArenaString::new_in(rt.arena());
     value.write_go_json(&mut json, rt.arena())?;
     Ok(json.into_bump_str())

@@ -89,6 +89,18 @@ pub async fn read_limited(
     Ok(bytes)
 }
 
+/// The API server decodes a path before it splits it, so escaping does not keep a slash in its segment.
+/// What follows `proxy` is for another server to read.
+fn hides_slash(path: &str) -> bool {
+    let path = path.split('?').next().unwrap_or_default();
+    let segments: Vec<_> = path.split('/').collect();
+    let own = match segments.as_slice() {
+        ["", "api", _, "namespaces", _, "pods" | "services", _, "proxy", ..] => 8,
+        all => all.len(),
+    };
+    segments.iter().take(own).any(|segment| segment.contains("%2F") || segment.contains("%2f"))
+}
+
 /// One request, for whatever the shorthands of [`Api`] do not cover.
 pub struct Call<'a> {
     pub method: Method,
@@ -190,6 +202,9 @@ impl Api {
 
     /// The body of a successful answer, still to be read.
     pub(super) async fn open(&self, call: Call<'_>) -> Result<Body, ApiError> {
+        if hides_slash(call.path) {
+            return Err(ApiError::Status { code: 404, message: "no name can hold a slash".into() });
+        }
         let request = Request::builder()
             .method(call.method)
             .uri(call.path)

@@ -107,6 +107,10 @@ fn a_policy_is_checked_before_it_is_stored() {
     assert_eq!(check(NO_ESCALATION)["allowed"], true);
     assert_contains(message(&check(&NO_ESCALATION.replace("pattern", "patern"))), "patern");
     assert_contains(message(&check(&NO_ESCALATION.replace("No escalation", "'{{ nope(`1`) }}'"))), "nope");
+    let mut deep = usher::value::yaml::parse_one(NO_ESCALATION).unwrap();
+    deep["spec"]["rules"][0]["validate"]["pattern"] =
+        (0..260).fold(1.into(), |inner: serde_json::Value, _| serde_json::json!({"a": inner}));
+    assert_contains(message(&webhook.ask("/policyvalidate", creation(&deep))), "nested too deeply");
     assert_eq!(webhook.ask("/exceptionvalidate", review("pod-delete"))["allowed"], true);
 }
 

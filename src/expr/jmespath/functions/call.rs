@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Write};
 
 use super::Type;
-use crate::expr::jmespath::eval::BYTES_PER_FUEL;
 use crate::expr::jmespath::node::CallSite;
+use crate::expr::weight::BYTES_PER_FUEL;
 use crate::expr::{Eval, Fault, Runtime, metered};
 use crate::value::{ArenaVec, Value};
 

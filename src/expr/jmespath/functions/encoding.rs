@@ -12,7 +12,6 @@ use super::Function;
 use super::Type::{Any, Text};
 use super::call::Call;
 use crate::expr::Eval;
-use crate::expr::jmespath::eval::weigh;
 use crate::value::{ArenaString, ArenaVec, Value, yaml};
 
 /// Go does not mind stray bits in the last character.
@@ -78,6 +77,6 @@ fn parse_yaml<'a>(call: &Call<'a, '_>) -> Eval<'a> {
     let json = yaml::parse_one(text).map_err(|error| call.error(error))?;
     let parsed = Value::from_json(&json, call.rt.arena());
     // Aliases can make a document much larger than its text.
-    call.rt.reserve(weigh(parsed, call.rt)?)?;
+    call.rt.afford(parsed)?;
     Ok(parsed.copy_into(call.rt.arena()))
 }

@@ -7,7 +7,7 @@ use super::Type::{self, Any, Array, Bool, Expression, Number, Numbers, Object, O
 use super::call::{Call, number};
 use super::collections::last_of_each_key;
 use crate::expr::Eval;
-use crate::expr::jmespath::eval::{equal, weigh};
+use crate::expr::jmespath::eval::equal;
 use crate::value::{ArenaString, ArenaVec, Value};
 
 const SORTABLE: Type = OneOf(&[Numbers, Texts]);
@@ -163,6 +163,6 @@ fn to_string<'a>(call: &Call<'a, '_>) -> Eval<'a> {
         return Ok(value);
     }
     // Sorting the keys copies the value, and a node takes several times the bytes of its text.
-    call.rt.reserve(weigh(value, call.rt)?.saturating_mul(4))?;
+    call.rt.reserve(call.rt.weigh(value)?.saturating_mul(4))?;
     call.write(|mut out| value.write_go_json(&mut out, call.rt.arena()))
 }
