@@ -144,6 +144,8 @@ fn every_panel_has_data_and_the_alerts_fire() {
             send("/validate", &review("configmap-large"), 1);
         });
     }
+    // There is no background work without a cluster, so these can only be shown to be valid.
+    queries_of("background").iter().for_each(|query| drop(prometheus.query(query)));
     // On a loaded machine a debug build can be slow in earnest.
     let false_alarms =
         || prometheus.firing().into_iter().filter(|alert| alert != "UsherSlow").collect::<Vec<_>>();
