@@ -6,10 +6,12 @@
 mod support;
 
 use std::hint::black_box;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 use support::{CASES, Case};
+use usher::admission::recording;
 use usher::engine::{Compiled, Settings, Snapshot};
 use usher::policy::Loaded;
 
@@ -30,6 +32,43 @@ fn main() {
     if "10,000 policies".contains(&wanted) {
         many_policies(&CASES[0]);
     }
+    if "replay".contains(&wanted) {
+        replay(&CASES[0]);
+    }
+}
+
+/// `usher replay` on one thread, from its start to its end, of one recording named over and over.
+fn replay(case: &Case) {
+    const IN_A_FILE: u32 = 1000;
+    let (folder, arena) = (tempfile::tempdir().expect("a temporary folder"), bumpalo::Bump::new());
+    let review = usher::value::Value::parse(case.body(), &arena).expect("JSON");
+    let line = recording::line_of(review, case.phase, jiff::Timestamp::now(), &arena).expect("a review");
+    let file = folder.path().join("a.jsonl");
+    std::fs::write(&file, recording::HEADER.to_owned() + &line.repeat(IN_A_FILE as usize)).expect("room");
+    let mut baseline = case.bytes_to_bytes(case.snapshot());
+    for files in [100, 1000] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_usher"));
+        command.args(["replay", "--workers=1", "--policies"]).arg(case.policy_file());
+        let started = Instant::now();
+        let memory = peak_memory(command.args((0..files).map(|_| &file)).stdout(Stdio::null()));
+        let each = started.elapsed() / (files * IN_A_FILE);
+        let best = (0..BATCHES).map(|_| batch(&mut baseline)).min().unwrap_or_default();
+        let name = format!("Replay of {files},000 reviews in {memory} ÷ {}", case.name());
+        println!("| {name} | {each:.1?} | {best:.1?} | {:.3} |", each.div_duration_f64(best));
+    }
+}
+
+/// Runs `command`, which must succeed, and gives what Linux last said of its resident memory.
+fn peak_memory(command: &mut Command) -> String {
+    let (mut child, mut peak) = (command.spawn().expect("the program"), "unknown memory".to_owned());
+    while child.try_wait().expect("its state").is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        peak =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")).map_or(peak, |it| it.trim().into());
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert!(child.wait().expect("its end").success());
+    peak
 }
 
 fn many_policies(case: &Case) {

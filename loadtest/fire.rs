@@ -16,7 +16,7 @@ pub struct Args {
     /// The name in the webhook's certificate [default: the URL's host]
     #[arg(long, value_name = "NAME")]
     server_name: Option<String>,
-    /// Files or folders of AdmissionReviews, sent in turn
+    /// Files or folders of AdmissionReviews or recordings, sent in turn
     #[arg(long, value_name = "PATH", num_args = 1.., required = true)]
     reviews: Vec<PathBuf>,
     /// Reviews a second, whether or not answers keep up [default: each connection as fast as it can]

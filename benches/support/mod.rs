@@ -103,6 +103,8 @@ fn options() -> Options {
         annotate_patches: false,
         client_certificates: false,
         tracer: None,
+        recorder: None,
+        shadow: false,
     }
 }
 

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use usher::admission::recording::HEADER;
+
 use crate::Result;
 
 /// The length of a UUID, as the API server sends one.
@@ -22,23 +24,41 @@ impl Review {
         Self::new(name, &crate::read(path)?).map_err(|error| format!("{}: {error}", path.display()).into())
     }
 
-    /// Reads files, and the `.json` files of folders.
+    /// The whole lines of a recording, after its header.
+    fn read_recording(path: &Path) -> Result<Vec<Self>> {
+        let (content, name) = (crate::read(path)?, path.display());
+        let lines =
+            content.strip_prefix(HEADER.as_bytes()).ok_or(format!("{name} is no recording of version 1"))?;
+        let whole = lines.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        whole.zip(2..).map(|(line, number)| Self::new(format!("{name}:{number}"), line)).collect()
+    }
+
+    /// Reads files, and the `.json` files and `.jsonl` recordings of folders.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
         let mut files = Vec::new();
         for path in paths {
             match std::fs::read_dir(path) {
                 Ok(entries) => {
                     let inside = entries.flatten().map(|entry| entry.path());
-                    files.extend(inside.filter(|file| file.extension().is_some_and(|end| end == "json")));
+                    files.extend(
+                        inside.filter(|file| {
+                            file.extension().is_some_and(|end| end == "json" || end == "jsonl")
+                        }),
+                    );
                 }
                 Err(_) => files.push(path.clone()),
             }
         }
         files.sort();
-        if files.is_empty() {
-            return Err("the folders hold no .json file".into());
+        let mut reviews = Vec::new();
+        for file in &files {
+            if file.extension().is_some_and(|end| end == "jsonl") {
+                reviews.extend(Self::read_recording(file)?);
+            } else {
+                reviews.push(Self::read(file)?);
+            }
         }
-        files.iter().map(|file| Self::read(file)).collect()
+        if reviews.is_empty() { Err("the files hold no review".into()) } else { Ok(reviews) }
     }
 
     /// The body is searched and not parsed, since real reviews are not always valid JSON.
@@ -72,6 +92,13 @@ pub fn verdict(answer: &[u8], uid: &[u8]) -> Option<bool> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_recording_gives_its_whole_lines() {
+        let (folder, line) = (tempfile::tempdir().unwrap(), r#"{"request":{"uid":"x"}}"#);
+        std::fs::write(folder.path().join("a.jsonl"), format!("{HEADER}{line}\n{line}\n{{\"req")).unwrap();
+        assert_eq!(Review::read_all(&[folder.path().to_owned()]).unwrap().len(), 2);
+    }
 
     #[test]
     fn an_answer_counts_only_with_its_own_uid() {

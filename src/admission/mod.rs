@@ -2,6 +2,7 @@
 
 mod annotate;
 mod decision;
+pub mod recording;
 mod response;
 
 pub use response::Answer;
@@ -72,11 +73,7 @@ impl Reviewer {
     ) -> Result<&str, ReviewError> {
         self.open(body, |envelope, scratch, response| {
             let rt = Runtime::new(scratch, call.lookup, call.budget);
-            let mut request = Request::new(envelope.request, Origin::Admission)?;
-            if may_hold_raw_json(&request) {
-                request =
-                    Request::new(envelope.request.without_duplicate_keys(rt.arena()), Origin::Admission)?;
-            }
+            let request = read_request(envelope.request, rt.arena())?;
             let outcome = call.snapshot.evaluate(call.selection, &request, &rt)?;
             decision::answer(&request, &outcome, call.annotate_patches, &rt).write(envelope, response);
             observe(&request, &outcome);
@@ -138,6 +135,16 @@ impl<'a> Envelope<'a> {
         };
         Err(ReviewError::Malformed(problem.to_owned()))
     }
+}
+
+/// The `request` of an AdmissionReview, as Go would read it.
+#[inline]
+pub fn read_request<'a>(value: Value<'a>, arena: &'a bumpalo::Bump) -> Result<Request<'a>, RequestError> {
+    let request = Request::new(value, Origin::Admission)?;
+    if may_hold_raw_json(&request) {
+        return Request::new(value.without_duplicate_keys(arena), Origin::Admission);
+    }
+    Ok(request)
 }
 
 /// Only fields that the API server stores as raw JSON can repeat a key. The core group and the workload

@@ -3,13 +3,18 @@
 mod apply;
 mod completion;
 mod crds;
+mod doctor;
 mod exit;
+mod explain;
 mod go_flags;
 mod jp;
 mod offline;
 mod progress;
 mod remote;
+mod replay;
+mod report;
 mod serve;
+mod survey;
 mod table;
 mod terminal;
 mod test;
@@ -38,6 +43,12 @@ enum Command {
     Apply(Box<apply::Args>),
     /// Run the tests that kyverno-test.yaml files describe
     Test(Box<test::Args>),
+    /// Show why each rule did what it did with a resource, or did not apply
+    Explain(Box<explain::Args>),
+    /// Examine an installation, and say how to fix what is wrong
+    Doctor(doctor::Args),
+    /// Show what new policies would change for recorded requests
+    Replay(replay::Args),
     /// Print the CustomResourceDefinitions, for `kubectl apply -f -`
     Crds,
     /// Switch the webhooks off in an emergency, or on again
@@ -56,6 +67,9 @@ impl Command {
             Self::Serve(args) => serve::run(*args),
             Self::Apply(args) => apply::run(*args),
             Self::Test(args) => test::run(*args),
+            Self::Explain(args) => explain::run(*args),
+            Self::Doctor(args) => doctor::run(args),
+            Self::Replay(args) => replay::run(args),
             Self::Completion(args) => completion::run(args),
             Self::Jp(args) => jp::run(args),
             Self::Crds => crds::run(),

@@ -12,8 +12,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::{Error, Exit, Result};
 use crate::cluster::{self, Cluster, Mounted, Role};
 use crate::server::{
-    CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options, PolicyFiles, Server,
-    Tracer, Watcher, self_signed,
+    CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options, PolicyFiles, Recorder,
+    Server, Tracer, Watcher, self_signed,
 };
 use crate::text::duration;
 
@@ -46,7 +46,34 @@ pub struct Args {
     #[command(flatten)]
     telemetry: TelemetryArgs,
     #[command(flatten)]
+    recording: RecordArgs,
+    #[command(flatten)]
     cluster: cluster::Args,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recording")]
+struct RecordArgs {
+    /// Save a sample of the reviews in this folder, for `usher replay`
+    #[arg(long, env = "USHER_RECORD", value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// The share of reviews to save
+    #[arg(long, env = "USHER_RECORD_RATIO", value_name = "RATIO", default_value_t = 0.1, value_parser = ratio)]
+    record_ratio: f64,
+    /// Mebibytes that the recordings may take; the oldest make way
+    #[arg(long, env = "USHER_RECORD_MAX_MIB", value_name = "N", default_value_t = 256)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    record_max_mib: u32,
+}
+
+impl RecordArgs {
+    fn start(&self) -> Result<Option<Recorder>> {
+        let Some(folder) = &self.record else { return Ok(None) };
+        let started = Recorder::start(folder, self.record_ratio, u64::from(self.record_max_mib) << 20);
+        started
+            .map(Some)
+            .map_err(|error| Error::new(format_args!("cannot record in {}: {error}", folder.display())))
+    }
 }
 
 #[derive(clap::Args)]
@@ -171,6 +198,8 @@ impl Args {
             annotate_patches: self.annotate_patches,
             client_certificates: self.tls.client_ca.is_some(),
             tracer: tracer.transpose().map_err(Error::new)?,
+            recorder: self.recording.start()?,
+            shadow: self.cluster.shadow,
         })
     }
 

@@ -52,6 +52,10 @@ pub struct Args {
     #[arg(long, env = "USHER_ROLE", value_enum, default_value_t)]
     pub role: Role,
 
+    /// Only count and log what the policies would do: never deny, patch, or write to policies or reports
+    #[arg(long, env = "USHER_SHADOW", requires = "cluster")]
+    pub shadow: bool,
+
     /// Where the API server reaches usher, in place of the Service NAME-svc
     #[arg(long, env = "USHER_WEBHOOK_URL", value_name = "URL")]
     #[arg(value_parser = https_url, requires = "cluster")]

@@ -29,7 +29,7 @@ pub use self::args::{Args, InstallationArgs, MatchPolicy, Role};
 use self::background::{Courier, Reporter};
 use self::catalog::Catalog;
 use self::certificates::Certificates;
-pub use self::certificates::Mounted;
+pub use self::certificates::{Mounted, is_valid_for};
 use self::check::Check;
 use self::follow::Follower;
 pub use self::installation::Installation;
@@ -46,6 +46,8 @@ pub enum StartError {
     Connect(#[from] ConnectError),
     #[error("{0}")]
     Certificate(String),
+    #[error("a shadow called kyverno would replace Kyverno's webhooks: give it another --name")]
+    ShadowName,
 }
 
 pub struct Cluster {
@@ -92,6 +94,9 @@ impl Admission {
 impl Cluster {
     /// Needs no answer from the API server: whatever cannot be reached yet is tried again later.
     pub async fn connect(args: Args, mounted: Option<Mounted>) -> Result<Self, StartError> {
+        if args.shadow && args.installation.name == "kyverno" {
+            return Err(StartError::ShadowName);
+        }
         let (api, installation) = (args.installation.connect().await?, args.installation.installation());
         let (admission, lease) = match args.role {
             Role::Background => (None, format!("{}-background", installation.name)),
@@ -116,6 +121,9 @@ impl Cluster {
     }
 
     pub fn hooks(&self) -> Hooks {
+        if self.args.shadow {
+            return Hooks { lookup: self.live.clone(), ..Hooks::default() };
+        }
         let exception_namespace = self.args.exception_namespace.clone();
         let check = Check { api: self.api.clone(), discovery: self.discovery(), exception_namespace };
         let mut observers: Vec<Arc<dyn Observer>> = vec![self.violations.clone()];
@@ -162,14 +170,20 @@ impl Cluster {
         let webhooks = async {
             let Some(admission) = &self.admission else { return };
             let (enforced, enforcement) = watch::channel(Enforcement::default());
+            // Status, reports and all background work belong to the engine that a shadow runs beside.
+            let statuses = async {
+                if !self.args.shadow {
+                    status::write(self, enforcement).await;
+                }
+            };
             tokio::join!(
                 admission.certificates.renew(),
                 Reconciler::new(self, admission).run(&enforced),
-                status::write(self, enforcement),
+                statuses
             );
         };
         let background = async {
-            if self.args.role != Role::Admission {
+            if self.args.role != Role::Admission && !self.args.shadow {
                 background::run(self).await;
             }
         };

@@ -18,7 +18,7 @@ use super::{
     Verdict, exception,
 };
 use crate::expr::template::Template;
-use crate::expr::{Context as _, Eval};
+use crate::expr::{Context as _, Eval, Note};
 use crate::policy::classic::{self as written, ApplyRules, FailureAction, Spec};
 use crate::policy::{Invalid, Locate, Operation};
 
@@ -146,7 +146,9 @@ impl ClassicRule {
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let (scope, rt) = (&matched.with_context(&self.context), matched.rt);
-        if !self.preconditions.hold(scope).context(rt, "failed to evaluate preconditions")? {
+        let hold = self.preconditions.hold(scope).context(rt, "failed to evaluate preconditions")?;
+        rt.note(|| Note::Preconditions(hold));
+        if !hold {
             let message = join("preconditions not met", "; ", self.preconditions.messages(scope)?, rt);
             return Ok(Some(Verdict::skip(message)));
         }
@@ -193,13 +195,13 @@ impl ClassicRule {
             return Ok(false);
         }
         let prior = Scope::new(rt, subject.prior(rt), policy, rule).with_context(&self.context);
-        let mut judge = || -> Eval<'a, bool> {
+        let judge = || -> Eval<'a, bool> {
             Ok(rule.matcher.miss(prior.subject, rt)?.is_none()
                 && self.preconditions.hold(&prior)?
                 && validate
                     .evaluate(&prior, &mut result)?
                     .is_some_and(|verdict| verdict.status == Status::Fail))
         };
-        Ok(judge().or_else(|fault| fault.recoverable().map(|_| false))?)
+        Ok(rt.unnoted(judge).or_else(|fault| fault.recoverable().map(|_| false))?)
     }
 }

@@ -6,7 +6,7 @@ use super::snapshot::Entry;
 use super::{
     Body, CompiledPolicy, Origin, Outcome, Phase, Request, Rule, RuleResult, Scope, Snapshot, Status, Subject,
 };
-use crate::expr::{Eval, Fault, Halt, Runtime};
+use crate::expr::{Eval, Fault, Halt, Note, Runtime};
 use crate::policy::{FailurePolicy, Operation};
 use crate::value::{ArenaVec, Value};
 
@@ -245,6 +245,7 @@ impl<'a> Run<'a> {
     /// Fills in `result`, and says whether the rule has one.
     fn decide(&self, entry: &'a Entry, result: &mut RuleResult<'a>) -> Eval<'a, bool> {
         self.rt.spend(1)?;
+        self.rt.note(|| Note::Rule(result.slot));
         if result.rule.matcher.miss(self.subject, self.rt)?.is_some() {
             return Ok(false);
         }

@@ -8,7 +8,7 @@ use super::conditions::Conditions;
 use super::matching::Matcher;
 use super::validate::pod_security::Exclusion;
 use super::{CompiledPolicy, Family, Origin, Rule, Scope, Verdict};
-use crate::expr::{Eval, Runtime};
+use crate::expr::{Eval, Note, Runtime};
 use crate::policy::classic::{ExceptedRules, PolicyException};
 use crate::policy::{Invalid, Locate, Metadata, cel};
 use crate::text::wildcard;
@@ -80,6 +80,14 @@ impl CompiledException {
         }
     }
 
+    fn note<'a>(&'a self, applies: bool, scope: &Scope<'a>) -> Note {
+        let miss = match &self.terms {
+            Terms::Classic { matcher, .. } => matcher.miss(scope.subject, scope.rt).ok().flatten(),
+            Terms::Cel(_) => None,
+        };
+        Note::Exception { key: self.key.clone(), applies, unmatched: miss.map(|miss| miss.field()) }
+    }
+
     /// An exception that cannot be evaluated excepts nothing.
     fn applies<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, bool> {
         let applies = match &self.terms {
@@ -108,7 +116,9 @@ pub(super) fn applying<'a>(
     let mut applying = ArenaVec::new_in(scope.rt.arena());
     for exception in exceptions {
         scope.rt.spend(1)?;
-        if exception.applies(scope)? {
+        let applies = exception.applies(scope)?;
+        scope.rt.note(|| exception.note(applies, scope));
+        if applies {
             applying.push(&**exception);
         }
     }

@@ -10,6 +10,7 @@ mod patterns;
 mod random;
 mod runtime;
 pub mod template;
+mod trail;
 mod weight;
 mod x509;
 
@@ -17,3 +18,4 @@ pub use fault::{Context, Eval, Fault, Halt};
 pub use kinds::Kinds;
 pub use lookup::{Lookup, LookupError, NoLookup, Query};
 pub use runtime::{Budget, Registry, Runtime, Scratch};
+pub use trail::Note;

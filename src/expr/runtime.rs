@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use bumpalo::Bump;
 use elsa::FrozenVec;
 
+use super::trail::{Note, Trail};
 use super::{Eval, Fault, Halt, Lookup, LookupError, Query};
 use crate::value::{ArenaString, Document, Object, Value};
 
@@ -97,6 +98,7 @@ pub struct Runtime<'a> {
     home: Cell<Option<&'a str>>,
     /// The `$names` of the assertion that is running.
     bindings: Cell<Object<'a>>,
+    trail: Cell<Option<&'a Trail>>,
 }
 
 impl<'a> Runtime<'a> {
@@ -115,6 +117,7 @@ impl<'a> Runtime<'a> {
             context_limit: Cell::default(),
             home: Cell::default(),
             bindings: Cell::new(Object::EMPTY),
+            trail: Cell::default(),
         }
     }
 
@@ -182,6 +185,31 @@ impl<'a> Runtime<'a> {
     pub fn keep<T: Any + Send>(&self, owned: T) -> &'a T {
         let kept = self.scratch.kept.push_get(Box::new(owned));
         kept.downcast_ref().expect("the type that was just stored")
+    }
+
+    /// From now on notes are kept.
+    pub fn start_trail(&self) {
+        self.trail.set(Some(self.keep(Trail::default())));
+    }
+
+    pub fn end_trail(&self) -> Vec<Note> {
+        self.trail.take().map(|trail| trail.0.take()).unwrap_or_default()
+    }
+
+    /// Makes the note only if a trail is kept.
+    #[inline]
+    pub fn note(&self, note: impl FnOnce() -> Note) {
+        if let Some(trail) = self.trail.get() {
+            trail.push(note);
+        }
+    }
+
+    /// For a second look at something, whose notes would muddle those of the first.
+    pub fn unnoted<T>(&self, look: impl FnOnce() -> T) -> T {
+        let trail = self.trail.take();
+        let seen = look();
+        self.trail.set(trail);
+        seen
     }
 
     pub fn registry(&self) -> Registry<'a> {

@@ -1,17 +1,21 @@
 //! The line in the log for each denial and mutation.
 
+use super::Gateway;
 use super::log::LogRate;
 use crate::engine::{Outcome, Request, RuleResult, Status};
 
 #[inline]
-pub(super) fn write(rate: &LogRate, request: &Request<'_>, outcome: &Outcome<'_>, allowed: bool) {
+pub(super) fn write(gateway: &Gateway, request: &Request<'_>, outcome: &Outcome<'_>, allowed: bool) {
+    let (rate, shadow) = (&gateway.log_rate, gateway.options.shadow);
     let mutated = |result: &RuleResult<'_>| result.patched.is_some();
     // Such a rule lets the request pass without having judged it.
     let erred = |result: &RuleResult<'_>| result.status == Status::Error;
     if !allowed {
-        line(rate, "denied", request, outcome, |result| result.blocks());
+        line(rate, if shadow { "would have denied" } else { "denied" }, request, outcome, |result| {
+            result.blocks()
+        });
     } else if outcome.results.iter().any(|result| mutated(result) || erred(result)) {
-        line(rate, "mutated", request, outcome, mutated);
+        line(rate, if shadow { "would have mutated" } else { "mutated" }, request, outcome, mutated);
         line(rate, "admitted despite an error", request, outcome, erred);
     }
 }

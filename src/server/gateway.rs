@@ -11,7 +11,7 @@ use super::log::LogRate;
 use super::metrics::{self, Families, MetricsSettings, OWN, Tallies};
 use super::pool::Pool;
 use super::tls::Tls;
-use super::{Hooks, TlsError, Tracer};
+use super::{Hooks, Recorder, TlsError, Tracer};
 use crate::engine::Snapshot;
 
 #[cfg_attr(test, derive(Default))]
@@ -31,6 +31,9 @@ pub struct Options {
     /// Whether reviews are refused from clients without a certificate.
     pub client_certificates: bool,
     pub tracer: Option<Tracer>,
+    pub recorder: Option<Recorder>,
+    /// Whether every review is admitted as it came, whatever the policies say.
+    pub shadow: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -14,7 +14,7 @@ use super::pool::Unfinished;
 use super::reply::Refusal;
 use super::route::{Route, Webhook};
 use super::timing::Timing;
-use super::{Gateway, decision_log};
+use super::{Gateway, decision_log, shadow};
 use crate::admission::{Call, ReviewError, Reviewer};
 use crate::engine::{Outcome, Request, Selection};
 use crate::expr::{Budget, Halt};
@@ -172,7 +172,10 @@ impl Attempt<'_> {
         {
             tracer.record(context, instants, request, outcome);
         }
-        decision_log::write(&gateway.log_rate, request, outcome, allowed);
+        if gateway.options.shadow {
+            shadow::count(outcome);
+        }
+        decision_log::write(gateway, request, outcome, allowed);
         gateway.hooks.observers.iter().for_each(|observer| observer.observe(request, outcome));
     }
 }

@@ -12,7 +12,7 @@ use super::reply::{self, Refusal, Reply};
 use super::review::Received;
 use super::route::{self, Route};
 use super::timing::Timing;
-use super::{body, monitor, own_routes, review};
+use super::{body, monitor, own_routes, review, shadow};
 
 pub(super) async fn answer(peer: &Peer, mut request: http::Request<Incoming>) -> Reply {
     let mut reply = match dispatch(peer, &mut request).await {
@@ -46,7 +46,13 @@ async fn dispatch(peer: &Peer, request: &mut http::Request<Incoming>) -> Result<
     let (route, (body, ticket)) = received.map_err(|_| Refusal::SlowBody)??;
     let timing = Timing::begin(arrived, gateway.options.tracer.as_ref(), request.headers());
     let received = Received { body, deadline, timing, worker: peer.worker, _ticket: ticket };
+    if let (Some(recorder), Route::Resource(webhook)) = (&gateway.options.recorder, &route) {
+        recorder.offer(webhook.phase, &received.body);
+    }
     let answer = match route {
+        Route::Resource(webhook) if gateway.options.shadow => {
+            Box::pin(shadow::answer(gateway, webhook, received)).await
+        }
         Route::Resource(webhook) => review::answer(gateway, webhook, received).await,
         Route::Definition => Box::pin(own_routes::check_definition(gateway, received)).await,
         Route::Verify => own_routes::verify(&received.body),

@@ -7,9 +7,11 @@ mod results;
 mod runner;
 mod surroundings;
 mod values;
+mod witness;
 
 pub use load::Inputs;
 pub use resources::{Resource, Resources};
 pub use results::{Evaluation, PolicyInfo, Response, RuleResult, Stage, Summary, Verdict};
 pub use runner::Runner;
 pub use values::Values;
+pub use witness::{Evaluated, Witness};

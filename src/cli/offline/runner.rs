@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::request::Envelope;
-use super::{Evaluation, PolicyInfo, Resource, Response, RuleResult, Stage, Values, Verdict};
+use super::{
+    Evaluated, Evaluation, PolicyInfo, Resource, Response, RuleResult, Stage, Values, Verdict, Witness,
+};
 use crate::cli::progress;
 use crate::engine::generate::labels::labelled;
 use crate::engine::{
@@ -62,10 +64,10 @@ impl Runner {
     }
 
     pub fn evaluate_all<'r>(&'r self, resources: &'r [Resource]) -> Vec<Evaluation<'r>> {
-        progress::map("resources", resources, |resource| self.evaluate(resource))
+        progress::map("resources", resources, |resource| self.evaluate(resource, None))
     }
 
-    fn evaluate<'r>(&'r self, resource: &'r Resource) -> Evaluation<'r> {
+    pub fn evaluate<'r>(&'r self, resource: &'r Resource, witness: Option<Witness<'_>>) -> Evaluation<'r> {
         let scratch = Scratch::default();
         let arena = scratch.arena();
         let user = self.user.value().as_object().unwrap_or(Object::EMPTY);
@@ -76,7 +78,8 @@ impl Runner {
             let policies = self.snapshot.policies().iter().zip(&self.policies);
             for (compiled, policy) in policies.filter(|(it, _)| takes_part(it, phase)) {
                 let step = Step { resource, envelope: &envelope, scratch: &scratch, compiled, policy, phase };
-                let (rules, after) = self.step(&step, object).unwrap_or_else(|error| (vec![*error], object));
+                let (rules, after) =
+                    self.step(&step, object, witness).unwrap_or_else(|error| (vec![*error], object));
                 let changed = stage == Stage::Mutation && after != object;
                 object = if changed { after } else { object };
                 responses.push(Response { policy, stage, rules, patched: changed.then(|| object.to_json()) });
@@ -90,6 +93,7 @@ impl Runner {
         &'a self,
         step: &Step<'_, 'a>,
         object: Value<'a>,
+        witness: Option<Witness<'_>>,
     ) -> Result<(Vec<RuleResult>, Value<'a>), Box<RuleResult>> {
         let given = self.values.given(&step.policy.name, step.resource.name(), step.scratch.arena());
         let request = match step.resource.payload {
@@ -100,7 +104,14 @@ impl Runner {
         };
         let runtime = Runtime::new(step.scratch, &self.lookup, Budget::full());
         let selection = Selection { policies: Policies::Only(step.compiled), ..step.phase.into() };
+        if witness.is_some() {
+            runtime.start_trail();
+        }
         let outcome = self.snapshot.evaluate(selection, &request, &runtime).map_err(no_answer)?;
+        if let Some(witness) = witness {
+            let (snapshot, policy, phase) = (&self.snapshot, step.compiled, step.phase);
+            witness(&Evaluated { snapshot, policy, phase, request: &request, outcome, rt: &runtime });
+        }
         // For Kyverno, a DeletingPolicy fails for all that it would not delete, matched or not.
         if step.phase == Phase::Delete && step.compiled.family == Family::Cel && outcome.results.is_empty() {
             let kept = no_answer(CleanupRule::verdict(false, &request).message);

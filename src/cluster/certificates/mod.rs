@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-pub use self::pki::blocks;
-use self::pki::{Pair, is_valid_for};
+use self::pki::Pair;
+pub use self::pki::{blocks, is_valid_for};
 use self::secrets::Secrets;
 use self::trust::Trust;
 use super::Installation;

@@ -9,6 +9,7 @@ mod probe;
 mod published;
 mod reconcile;
 mod settings;
+mod shadow;
 mod switch;
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::switch::{is_disabled, set_disabled};
 use super::trial::{trial_of_conditions, trial_of_settings, try_out};
-use super::{Builder, Configuration, WebhookSettings, probe_until_reached};
+use super::{Builder, Configuration, WebhookSettings, probe_until_reached, shadow};
 use crate::cluster::catalog::Catalog;
 use crate::cluster::{Admission, Cluster};
 use crate::sources::kubernetes::{
@@ -203,9 +203,12 @@ impl<'a> Reconciler<'a> {
             ca_bundle: &inputs.bundle,
             owner: inputs.owner.as_deref(),
         };
-        Ok(Configuration::ALL
-            .map(|configuration| (configuration, builder.build(configuration, &demands)))
-            .into())
+        let mut built =
+            Configuration::ALL.map(|configuration| (configuration, builder.build(configuration, &demands)));
+        if self.cluster.args.shadow {
+            built.iter_mut().for_each(|(configuration, json)| shadow::soften(*configuration, json));
+        }
+        Ok(built.into())
     }
 
     async fn vet(

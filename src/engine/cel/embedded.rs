@@ -5,7 +5,7 @@ use super::validations::{AuditAnnotations, Validations, Wording};
 use super::{Conditions, Expressions, Roots};
 use crate::engine::{RuleResult, Scope, Verdict};
 use crate::expr::cel::Type;
-use crate::expr::{Eval, Fault};
+use crate::expr::{Eval, Fault, Note};
 use crate::policy::classic::Cel;
 use crate::policy::{FailurePolicy, Invalid, Locate, MatchCondition};
 
@@ -72,7 +72,9 @@ impl Embedded {
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let activation = self.expressions.activate(&roots, scope.rt);
-        if self.expressions.conditions.unmet(&activation, FailurePolicy::Fail, scope.rt)?.is_some() {
+        let unmet = self.expressions.conditions.unmet(&activation, FailurePolicy::Fail, scope.rt)?;
+        scope.rt.note(|| Note::MatchConditions { unmet: unmet.map(String::from) });
+        if unmet.is_some() {
             return Ok(Some(Verdict::skip("cel preconditions not met")));
         }
         // `reportProperties` come first.

@@ -20,8 +20,8 @@ use crate::engine::{
     Body, CompiledException, CompiledPolicy, Phase, Reaction, Rule, RuleResult, Scope, Status, Verdict,
     exception,
 };
-use crate::expr::Eval;
 use crate::expr::cel::{Activation, Type};
+use crate::expr::{Eval, Note};
 use crate::policy::cel::{self as written, Binding, Mode, Policy, Reinvocation, ValidationAction};
 use crate::policy::classic::FailureAction;
 use crate::policy::{Invalid, Loaded, Locate};
@@ -206,7 +206,9 @@ impl CelRule {
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let (Logic { expressions, action }, rt) = (&*self.logic, scope.rt);
         let activation = expressions.activate(&roots, rt);
-        if expressions.conditions.unmet(&activation, scope.policy.failure_policy, rt)?.is_some() {
+        let unmet = expressions.conditions.unmet(&activation, scope.policy.failure_policy, rt)?;
+        rt.note(|| Note::MatchConditions { unmet: unmet.map(String::from) });
+        if unmet.is_some() {
             return Ok(None);
         }
         Ok(Some(match action {

@@ -3,7 +3,7 @@
 use super::compile_as;
 use crate::engine::Verdict;
 use crate::expr::cel::{Activation, Environment, Program, Type, Val};
-use crate::expr::{Context as _, Eval, Runtime};
+use crate::expr::{Context as _, Eval, Note, Runtime};
 use crate::policy::{AuditAnnotation, CelValidation, Invalid, Locate};
 use crate::value::{ArenaVec, Value};
 
@@ -51,7 +51,10 @@ impl Validations {
         for check in &self.checks {
             match activation.holds(&check.program) {
                 Ok(true) => {}
-                Ok(false) => return self.message(check, activation, rt).map(Verdict::fail).map(Some),
+                Ok(false) => {
+                    rt.note(|| Note::Refuted(check.source.to_string()));
+                    return self.message(check, activation, rt).map(Verdict::fail).map(Some);
+                }
                 Err(fault) => {
                     return Err(fault)
                         .context(rt, format_args!("expression '{}' resulted in error", check.source));

@@ -6,7 +6,7 @@ mod sets;
 use super::Scope;
 use super::variables::compile_template;
 use crate::expr::template::{Template, Text};
-use crate::expr::{Context as _, Eval, Runtime};
+use crate::expr::{Context as _, Eval, Note, Runtime};
 use crate::policy::classic::{self, ConditionOperator as Operator};
 use crate::policy::{Invalid, Locate};
 use crate::value::{ArenaVec, Value};
@@ -20,6 +20,7 @@ pub struct Conditions {
 }
 
 struct Condition {
+    written_key: Box<str>,
     key: Template,
     operator: Operator,
     value: Template,
@@ -60,7 +61,8 @@ impl Conditions {
             return Ok("");
         }
         let mut seen = ArenaVec::new_in(scope.rt.arena());
-        let whole = self.visit(scope, |condition, holds| seen.push((condition, holds)))?;
+        let whole =
+            scope.rt.unnoted(|| self.visit(scope, |condition, holds| seen.push((condition, holds))))?;
         let deciding = seen.iter().filter(|(_, holds)| *holds == whole);
         let mut joined = "";
         for message in deciding.filter_map(|(condition, _)| condition.message.as_ref()) {
@@ -99,6 +101,7 @@ pub fn join<'a>(first: &'a str, separator: &str, second: &'a str, rt: &Runtime<'
 impl Condition {
     fn compile(written: &classic::Condition) -> Result<Self, Invalid> {
         Ok(Self {
+            written_key: written.key.as_str().unwrap_or_default().into(),
             key: compile_template(&written.key).within("key")?,
             operator: written.operator,
             value: compile_template(&written.value).within("value")?,
@@ -112,7 +115,15 @@ impl Condition {
         let value = scope
             .render(&self.value)
             .context(scope.rt, "failed to substitute variables in condition value")?;
-        evaluate(key, self.operator, value, scope.rt)
+        let holds = evaluate(key, self.operator, value, scope.rt)?;
+        scope.rt.note(|| Note::Condition {
+            written: self.written_key.to_string(),
+            key: key.to_json(),
+            operator: format!("{:?}", self.operator),
+            value: value.to_json(),
+            holds,
+        });
+        Ok(holds)
     }
 }
 

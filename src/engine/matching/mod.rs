@@ -35,6 +35,24 @@ pub enum Miss<'a> {
     Condition(&'a str),
 }
 
+impl Miss<'_> {
+    /// The field of a classic rule that decided.
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Kind => "kinds",
+            Self::Operation => "operations",
+            Self::Namespace => "namespaces",
+            Self::Name => "names",
+            Self::Annotation(_) => "annotations",
+            Self::Selector => "selector",
+            Self::NamespaceSelector => "namespaceSelector",
+            Self::User => "subjects",
+            Self::Excluded => "exclude",
+            Self::Condition(_) => "matchConditions",
+        }
+    }
+}
+
 pub struct Matcher {
     requests: Requests,
     /// Between them they cover every request that the rule can match.

@@ -259,5 +259,5 @@ fn mismatch<'a>(
     scope: &Scope<'a>,
 ) -> Eval<'a, Option<Mismatch<'a>>> {
     let pattern = pattern.resolve(scope).context(scope.rt, "variable substitution failed")?;
-    Ok(pattern.check(resource, scope.rt)?)
+    Ok(pattern.check(resource, scope.rt)?.inspect(|mismatch| scope.rt.note(|| mismatch.note())))
 }

@@ -17,7 +17,7 @@ pub struct Frame {
     pub variables: Vec<CelVariable>,
     failure_policy: Option<FailurePolicy>,
     pub(super) evaluation: Evaluation,
-    pub(super) autogen: Autogen,
+    pub autogen: Autogen,
     webhook_configuration: WebhookConfiguration,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Switch {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Autogen {
+pub struct Autogen {
     pub pod_controllers: PodControllers,
     validating_admission_policy: Switch,
     mutating_admission_policy: Switch,
@@ -55,7 +55,7 @@ pub(super) struct Autogen {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct PodControllers {
+pub struct PodControllers {
     /// Unset stands for all.
     pub controllers: Option<Vec<String>>,
 }

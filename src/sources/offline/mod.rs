@@ -100,7 +100,8 @@ impl Lookup for Offline {
 }
 
 impl Offline {
-    fn given(&self, query: &Query<'_>) -> Result<Arc<Document>, LookupError> {
+    /// What the files themselves say.
+    pub fn given(&self, query: &Query<'_>) -> Result<Arc<Document>, LookupError> {
         let not_found = || LookupError::NotFound(format!("{} not found", query.subject()));
         let offline =
             || LookupError::Offline(format!("{} cannot be looked up without a cluster", query.subject()));

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::expr::Note;
 use crate::value::{GoValue, Value};
 
 #[derive(Clone, Copy)]
@@ -52,6 +53,19 @@ impl<'a> Mismatch<'a> {
 
     pub fn path(&self) -> impl fmt::Display + use<'a> {
         self.path
+    }
+
+    pub fn note(&self) -> Note {
+        let (key, expected, actual) = match self.reason {
+            Reason::Differs { expected, actual } => ("", expected, actual),
+            Reason::Shape { expected, actual } => ("", expected.into(), actual),
+            Reason::Missing(key) => (key, "*".into(), Value::Null),
+            Reason::Forbidden => ("", Value::Null, "a value".into()),
+            Reason::NoElementFits => ("", "an element that fits".into(), Value::Null),
+            Reason::BadPattern(problem) => ("", "a valid pattern".into(), problem.into()),
+        };
+        let path = format!("{}{key}", self.path);
+        Note::Mismatch { path, expected: expected.to_json(), actual: actual.to_json() }
     }
 }
 

@@ -1,0 +1,141 @@
+//! One reading of an installation, for `doctor` and `explain --cluster`.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::{Error, Result};
+use crate::cluster::catalog::{Catalog, Entry};
+use crate::cluster::config::Config;
+use crate::cluster::kinds::{KINDS, Kind};
+use crate::cluster::webhooks::{Builder, Configuration, Demand, Stage, is_disabled};
+use crate::cluster::{Installation, MatchPolicy};
+use crate::sources::kubernetes::{Api, ApiError, Collection, Discovery, Resource, key_of, list};
+use crate::value::{Document, Value};
+
+pub struct Survey {
+    pub api: Api,
+    pub installation: Installation,
+    pub discovery: Discovery,
+    /// Policies, exceptions and GlobalContextEntries, compiled as the server compiles them.
+    pub catalog: Catalog,
+    pub config: Config,
+    pub config_problems: Vec<String>,
+    /// Every webhook configuration of the cluster, whoever made it.
+    pub configurations: Vec<Document>,
+    /// `None` where usher runs outside the cluster, or the Deployment may not be read.
+    pub deployment: Option<Document>,
+}
+
+pub async fn objects(api: &Api, collection: &Collection) -> Result<Vec<Document>, ApiError> {
+    let mut found = Vec::new();
+    list(api, collection, &mut |object| found.push(Document::copy_of(object))).await?;
+    Ok(found)
+}
+
+/// The version in which usher reads `kind`, if its CRD is there.
+pub fn served<'d>(kind: &Kind, discovery: &'d Discovery) -> Option<&'d Resource> {
+    kind.versions
+        .iter()
+        .find_map(|version| discovery.by_kind(&format!("{}/{version}", kind.group), kind.kind))
+}
+
+pub fn texts<'a>(list: Value<'a>) -> impl Iterator<Item = &'a str> {
+    list.items().iter().map(|item| item.text())
+}
+
+pub fn unreachable(error: ApiError) -> Error {
+    Error::new(format_args!("cannot reach the cluster: {error}"))
+}
+
+impl Survey {
+    pub async fn take(api: Api, installation: Installation) -> Result<Self> {
+        let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
+        let unlisted =
+            |what: &Collection, error: ApiError| Error::new(format_args!("cannot list {what}: {error}"));
+        let mut catalog = Catalog::default();
+        for kind in KINDS.iter().filter(|kind| kind.watched) {
+            let Some(collection) = served(kind, &discovery).map(Resource::collection) else { continue };
+            let found = objects(&api, &collection).await.map_err(|error| unlisted(&collection, error))?;
+            catalog.entries.extend(found.into_iter().map(|it| Entry::load(kind, Arc::new(it), &discovery)));
+        }
+        let mut configurations = Vec::new();
+        for collection in [Stage::Mutate, Stage::Validate].map(Stage::collection) {
+            configurations.extend(objects(&api, &collection).await.map_err(|it| unlisted(&collection, it))?);
+        }
+        let own =
+            |api_version, plural| installation.collection(api_version, plural).object(&installation.name);
+        let settings = api.get_if_exists(&own("v1", "configmaps")).await;
+        let settings =
+            settings.map_err(|error| Error::new(format_args!("cannot read the settings: {error}")))?;
+        let mut config_problems = Vec::new();
+        let data = settings.as_ref().map_or(Value::Null, |map| map.value().field("data"));
+        let config = Config::parse(data, &mut config_problems);
+        let deployment = api.get(&own("apps/v1", "deployments")).await.ok();
+        Ok(Self {
+            api,
+            installation,
+            discovery,
+            catalog,
+            config,
+            config_problems,
+            configurations,
+            deployment,
+        })
+    }
+
+    pub fn stored(&self, configuration: Configuration) -> Option<Value<'_>> {
+        let name = configuration.name(&self.installation);
+        self.configurations.iter().map(Document::value).find(|stored| key_of(*stored).1 == name)
+    }
+
+    pub fn webhooks(&self, configuration: Configuration) -> &[Value<'_>] {
+        self.stored(configuration).unwrap_or_default().field("webhooks").items()
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        Configuration::ALL.into_iter().filter_map(|it| self.stored(it)).any(is_disabled)
+    }
+
+    /// Only in shadow mode may the webhook that checks the path fail unnoticed.
+    pub fn is_shadow(&self) -> bool {
+        self.webhooks(Configuration::Verify).iter().any(|it| it.field("failurePolicy").text() == "Ignore")
+    }
+
+    /// The webhook that one policy needs, as the leader would write it, and the stored one of that name.
+    pub fn webhook_for(&self, stage: Stage, demand: &Demand) -> Option<(Document, Option<Value<'_>>)> {
+        let builder = Builder {
+            installation: &self.installation,
+            url: None,
+            match_policy: MatchPolicy::Exact,
+            timeout_seconds: 10,
+            settings: &self.config.webhooks,
+            ca_bundle: "",
+            owner: None,
+        };
+        let configuration = Configuration::Resources(stage);
+        let built: Json = builder.build(configuration, &[demand]);
+        let wanted = Document::from_json(built["webhooks"].get(0)?);
+        let name = wanted.value().field("name").text();
+        let stored = self.webhooks(configuration).iter().copied().find(|it| it.field("name").text() == name);
+        Some((wanted, stored))
+    }
+
+    /// The Pod that the Deployment runs; null without one.
+    pub fn pod(&self) -> Value<'_> {
+        self.deployment.as_ref().map_or(Value::Null, |it| it.value().at(&["spec", "template", "spec"]))
+    }
+
+    /// What the Deployment gives the flag `--name`, as an argument or through the environment.
+    pub fn flag(&self, name: &str) -> Option<String> {
+        let container = *self.pod().field("containers").items().first()?;
+        let (flag, variable) =
+            (format!("--{name}"), format!("USHER_{}", name.to_uppercase().replace('-', "_")));
+        let mut words = texts(container.field("args")).flat_map(|argument| argument.splitn(2, '='));
+        let argument = words.find(|word| *word == flag).and_then(|_| words.next());
+        let mut environment = container.field("env").items().iter();
+        let set =
+            environment.find(|it| it.field("name").text() == variable).map(|it| it.field("value").text());
+        Some(argument.or(set)?.replace("$(POD_NAMESPACE)", &self.installation.namespace))
+    }
+}
