@@ -103,6 +103,7 @@ impl Snapshot {
             let needs_request =
                 |rule: &&Rule| rule.reaction().is_some_and(|it| it.hands_over(request.operation));
             let Some(rule) = entry.rule().filter(needs_request) else { continue };
+            rt.confine(entry.policy.home());
             // The leader reports an error in matching, when it meets it again.
             let matches = || rule.matcher.miss(subject, rt).map(|miss| miss.is_none());
             if self.selects(selection, &entry.policy, request)
@@ -112,6 +113,7 @@ impl Snapshot {
                 triggered.push((&*entry.policy, rule));
             }
         }
+        rt.confine(None);
         Ok(triggered.into_bump_slice())
     }
 

@@ -24,6 +24,7 @@ pub struct Story<'s, 'a> {
 pub fn chains<'a>(seen: &Evaluated<'a>, definition: Option<&Definition>, approach: &[Step]) -> Vec<Chain> {
     let Evaluated { snapshot, policy, request, rt, .. } = *seen;
     let notes = rt.end_trail();
+    rt.confine(policy.home());
     let mut subject: &'a Subject<'a> = rt.arena().alloc(Subject::new(request, snapshot.named_kind(request)));
     let mut chains = Vec::new();
     for (slot, (owner, rule)) in snapshot.rules().enumerate() {
