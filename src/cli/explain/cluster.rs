@@ -162,7 +162,8 @@ impl Installed<'_> {
     fn chains(&self, mut request: Json) -> Result<Vec<Chain>> {
         let mut phases = vec![Phase::Mutate];
         for (_, rule) in self.snapshot.rules() {
-            if !phases.contains(&rule.phase) {
+            // Cleanup runs on a schedule, and no request sets it off.
+            if rule.phase != Phase::Delete && !phases.contains(&rule.phase) {
                 phases.push(rule.phase);
             }
         }

@@ -147,7 +147,7 @@ impl Story<'_, '_> {
             Written::Unknown => Vec::new(),
         };
         let entries = listed(entries.into_iter().map(|fields| format!("{{{}}}", in_words(fields))));
-        let entries = if entries.is_empty() { "its binding".into() } else { entries };
+        let entries = if entries.is_empty() { "the policy or its binding".into() } else { entries };
         Link::Exclude.stops(format!("it is excluded by {entries}"), "narrow that exclusion, or take it out")
     }
 

@@ -4,7 +4,7 @@ use super::chain::{Chain, Link, NOT_APPLIED, Step};
 use super::written::Written;
 use crate::cli::offline::Evaluated;
 use crate::engine::matching::Miss;
-use crate::engine::{Origin, Phase, Rule, RuleResult, Status, Subject};
+use crate::engine::{Family, Origin, Phase, Rule, RuleResult, Status, Subject};
 use crate::expr::Note;
 use crate::policy::{Definition, Operation};
 
@@ -59,6 +59,10 @@ impl<'a> Story<'_, 'a> {
             verdict: match result.map(|result| result.status) {
                 Some(Status::Fail) if !is_scored => "warn",
                 Some(status) => status.as_str(),
+                // As in `apply`, a DeletingPolicy fails for all that it would not delete.
+                None if self.rule.phase == Phase::Delete && policy.family == Family::Cel => {
+                    Status::Fail.as_str()
+                }
                 None => NOT_APPLIED,
             },
             denies: result.is_some_and(|result| result.blocks()),

@@ -46,7 +46,7 @@ impl<'w> Written<'w> {
             fields.into_iter().filter(|(field, value)| *field == miss.field() && !value.is_empty());
         let mut values: Vec<_> = relevant.map(|(_, value)| value).collect();
         values.dedup();
-        if values.is_empty() { "what its binding names".into() } else { values.join(" or ") }
+        if values.is_empty() { "something else".into() } else { values.join(" or ") }
     }
 
     /// The source of the match condition called `name`.
