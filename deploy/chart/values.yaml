@@ -87,6 +87,10 @@ admissionController:
     seccompProfile:
       type: RuntimeDefault
 
+  # For the files that flags name, such as a folder to record into: the root file system is read-only.
+  extraVolumes: []
+  extraVolumeMounts: []
+
   imagePullSecrets: []
   podLabels: {}
   podAnnotations: {}

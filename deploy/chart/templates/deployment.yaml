@@ -139,15 +139,17 @@ spec:
           {{- toYaml $values.container.resources | nindent 10 }}
         securityContext:
           {{- toYaml $values.container.securityContext | nindent 10 }}
+        {{- $mounts := $values.extraVolumeMounts }}
+        {{- $volumes := $values.extraVolumes }}
         {{- if $tlsSecret }}
+        {{- $mounts = prepend $mounts (dict "name" "tls" "mountPath" "/var/run/secrets/usher" "readOnly" true) }}
+        {{- $volumes = prepend $volumes (dict "name" "tls" "secret" (dict "secretName" $tlsSecret)) }}
+        {{- end }}
+        {{- if $volumes }}
         volumeMounts:
-        - name: tls
-          mountPath: /var/run/secrets/usher
-          readOnly: true
+        {{- toYaml $mounts | nindent 8 }}
       volumes:
-      - name: tls
-        secret:
-          secretName: {{ $tlsSecret }}
+      {{- toYaml $volumes | nindent 6 }}
         {{- end }}
 {{- end }}
 {{- end }}
