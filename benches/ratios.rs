@@ -3,6 +3,8 @@
 
 #![allow(clippy::expect_used, clippy::panic, reason = "a benchmark fails by panicking")]
 
+#[path = "support/image.rs"]
+mod image;
 mod support;
 
 use std::hint::black_box;
@@ -28,6 +30,11 @@ fn main() {
     for case in CASES.iter().filter(|case| case.name().contains(&wanted)) {
         let name = format!("{} ÷ parse floor", case.name());
         row(&name, BATCHES, case.bytes_to_bytes(case.snapshot()), case.parse_floor());
+    }
+    if "cached image".contains(&wanted) {
+        let (snapshot, hooks, body) = image::verified(&CASES[0].body());
+        let review = CASES[0].reviewing(body.clone(), snapshot, hooks);
+        row("A cached image given by digest ÷ parse floor", BATCHES, review, support::parse_floor(body));
     }
     if "10,000 policies".contains(&wanted) {
         many_policies(&CASES[0]);

@@ -66,28 +66,35 @@ impl Case {
             .expect("the review's file")
     }
 
-    /// The server's whole path from the request's bytes to the response's, with metrics on, as a closure to time.
     pub fn bytes_to_bytes(&self, snapshot: Snapshot) -> impl FnMut() + use<> {
-        let gateway = Gateway::new(options(), Hooks::default()).expect("a gateway");
+        self.reviewing(self.body(), snapshot, Hooks::default())
+    }
+
+    /// The server's whole path from the request's bytes to the response's, with metrics on, as a closure to time.
+    pub fn reviewing(&self, body: Vec<u8>, snapshot: Snapshot, hooks: Hooks) -> impl FnMut() + use<> {
+        let gateway = Gateway::new(options(), hooks).expect("a gateway");
         gateway.install(snapshot.into());
         let route = if self.phase == Phase::Mutate { "/mutate" } else { "/validate" };
-        let body = Bytes::from(self.body());
+        let body = Bytes::from(body);
         let review = move || gateway.review_inline(route, black_box(body.clone())).expect("an inline answer");
         let response = String::from_utf8_lossy(&review()).into_owned();
         assert!(response.contains(self.expected), "{}: {response}", self.name());
         move || drop(black_box(review()))
     }
 
-    /// The baseline: copy the review and fill a reused simd-json tape.
     pub fn parse_floor(&self) -> impl FnMut() + use<> {
-        let body = self.body();
-        let (mut copy, mut buffers, mut spare) = (body.clone(), Buffers::new(body.len()), Some(Tape::null()));
-        move || {
-            copy.copy_from_slice(black_box(&body));
-            let mut tape = spare.take().expect("the tape of the last round").reset();
-            simd_json::fill_tape(&mut copy, &mut buffers, &mut tape).expect("strict JSON");
-            spare = Some(black_box(tape).reset());
-        }
+        parse_floor(self.body())
+    }
+}
+
+/// The baseline: copy the review and fill a reused simd-json tape.
+pub fn parse_floor(body: Vec<u8>) -> impl FnMut() {
+    let (mut copy, mut buffers, mut spare) = (body.clone(), Buffers::new(body.len()), Some(Tape::null()));
+    move || {
+        copy.copy_from_slice(black_box(&body));
+        let mut tape = spare.take().expect("the tape of the last round").reset();
+        simd_json::fill_tape(&mut copy, &mut buffers, &mut tape).expect("strict JSON");
+        spare = Some(black_box(tape).reset());
     }
 }
 

@@ -15,6 +15,8 @@ use crate::server::{
     CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options, PolicyFiles, Recorder,
     Server, Tracer, Watcher, self_signed,
 };
+use crate::sources::images::Images;
+use crate::sources::live::Gate;
 use crate::text::duration;
 
 #[derive(clap::Args)]
@@ -149,8 +151,8 @@ pub fn run(args: Args) -> Result<Exit> {
 async fn serve(args: Args) -> Result<()> {
     let mut signals = Signals::new()?;
     let cluster = args.connect().await?;
-    let gateway =
-        Gateway::new(args.options()?, cluster.as_ref().map_or_else(Hooks::default, Cluster::hooks))?;
+    let hooks = cluster.as_ref().map_or_else(|| args.hooks(), |cluster| Ok(cluster.hooks()))?;
+    let gateway = Gateway::new(args.options()?, hooks)?;
     let mut cluster = cluster.map(|cluster| cluster.start(Arc::clone(&gateway)));
     if cluster.is_none() {
         args.load_policies(&gateway)?;
@@ -201,6 +203,13 @@ impl Args {
             recorder: self.recording.start()?,
             shadow: self.cluster.shadow,
         })
+    }
+
+    /// Without a cluster, only registries can be asked.
+    fn hooks(&self) -> Result<Hooks> {
+        let gate = Gate::allowing(self.cluster.allow_egress.clone());
+        let images = Images::new(&self.cluster.images, gate, None, true).map_err(Error::new)?;
+        Ok(Hooks { lookup: Arc::new(images), ..Hooks::default() })
     }
 
     async fn connect(&self) -> Result<Option<Cluster>> {

@@ -93,6 +93,8 @@ pub struct Args {
 
     #[command(flatten)]
     pub background: super::background::Args,
+    #[command(flatten)]
+    pub images: crate::sources::images::Args,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

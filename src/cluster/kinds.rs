@@ -189,8 +189,13 @@ pub static KINDS: &[Kind] = &[
     Kind { kind: "NamespacedGeneratingPolicy", short_name: "ngpol", watched: true, ..NAMESPACED_CEL_POLICY },
     Kind { kind: "DeletingPolicy", short_name: "dpol", watched: true, ..CEL_POLICY },
     Kind { kind: "NamespacedDeletingPolicy", short_name: "ndpol", watched: true, ..NAMESPACED_CEL_POLICY },
-    Kind { kind: "ImageValidatingPolicy", short_name: "ivpol", ..CEL_POLICY },
-    Kind { kind: "NamespacedImageValidatingPolicy", short_name: "nivpol", ..NAMESPACED_CEL_POLICY },
+    Kind { kind: "ImageValidatingPolicy", short_name: "ivpol", watched: true, ..CEL_POLICY },
+    Kind {
+        kind: "NamespacedImageValidatingPolicy",
+        short_name: "nivpol",
+        watched: true,
+        ..NAMESPACED_CEL_POLICY
+    },
     CEL_EXCEPTION,
     REPORT,
     Kind { kind: "ClusterPolicyReport", short_name: "cpolr", namespaced: false, ..REPORT },

@@ -37,6 +37,7 @@ use self::leader::Election;
 use self::violations::Violations;
 use self::webhooks::{Enforcement, Published, Reconciler};
 use crate::server::{Gateway, Hooks, Observer};
+use crate::sources::images::Images;
 use crate::sources::kubernetes::{Api, ConnectError, Discovery, Signal, Task};
 use crate::sources::live::{Gate, Live};
 
@@ -48,6 +49,8 @@ pub enum StartError {
     Certificate(String),
     #[error("a shadow called kyverno would replace Kyverno's webhooks: give it another --name")]
     ShadowName,
+    #[error("{0}")]
+    Images(String),
 }
 
 pub struct Cluster {
@@ -104,11 +107,15 @@ impl Cluster {
         };
         let lease_duration = Duration::from_secs(args.lease_duration.into());
         let gate = Gate::allowing(args.allow_egress.clone());
+        let secrets = Some((api.clone(), installation.namespace.clone()));
+        let images = Images::new(&args.images, gate.clone(), secrets, true).map_err(StartError::Images)?;
         let (recorder, events) = events::channel();
         Ok(Self {
             election: Election::new(api.separate()?, &installation, &lease, lease_duration),
             // Policies' calls can be many and slow, so they too get connections of their own.
-            live: Arc::new(Live::new(api.separate()?, gate, args.max_api_call_response_length)),
+            live: Arc::new(
+                Live::new(api.separate()?, gate, args.max_api_call_response_length).with_images(images),
+            ),
             discovery: watch::Sender::default(),
             catalog: watch::Sender::default(),
             violations: Arc::new(Violations::new(recorder)),

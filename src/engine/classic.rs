@@ -8,10 +8,11 @@ use super::cel::{Embedded, MatchConditions};
 use super::compiled::key_of;
 use super::conditions::{Conditions, join};
 use super::generate::{self, Generate, MutateExisting};
+use super::images::VerifyImages;
 use super::matching::Matcher;
 use super::mutate::Mutate;
 use super::validate::{Enforcement, Validate};
-use super::variables::images::Extractors;
+use super::variables::images::{Extractors, Found};
 use super::variables::{Context, compile_template};
 use super::{
     Body, CompiledException, CompiledPolicy, Family, Phase, Reaction, Rule, RuleResult, Scope, Status,
@@ -36,6 +37,7 @@ enum Action {
     Mutate(Mutate),
     MutateExisting(MutateExisting),
     Generate(Generate),
+    VerifyImages(VerifyImages),
 }
 
 pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledPolicy, Invalid> {
@@ -44,10 +46,12 @@ pub(super) fn compile(policy: &written::Policy, json: &Json) -> Result<CompiledP
     let conditions =
         conditions.map(|written| MatchConditions::compile(written, spec.failure_policy()).map(Arc::new));
     let conditions = conditions.transpose().within("webhookConfiguration").within("spec")?;
-    let rules = policy.rules().map(|each| {
+    let pinning = policy.rules().filter(|each| !each.rule.verify_images.is_empty()).map(|each| (each, true));
+    let rules = policy.rules().map(|each| (each, false)).chain(pinning).map(|(each, pins)| {
         let written = [&json["spec"]["rules"][each.source], &json["spec"]["webhookConfiguration"]];
         let rule = compile_rule(each.rule, spec, &written).map_err(|invalid| each.locate(invalid))?;
-        Ok(Rule { matcher: rule.matcher.provided(conditions.clone()), ..rule })
+        let phase = if pins { Phase::Mutate } else { rule.phase };
+        Ok(Rule { matcher: rule.matcher.provided(conditions.clone()), phase, ..rule })
     });
     let text = |field| json.get(field).and_then(Json::as_str).unwrap_or_default().to_owned();
     Ok(CompiledPolicy {
@@ -85,7 +89,10 @@ fn mentions_roles(json: &Json) -> bool {
 
 fn compile_rule(rule: &written::Rule, spec: &Spec, text: &[&Json]) -> Result<Rule, Invalid> {
     let (phase, action, enforcement) = match &rule.validate {
-        _ if !rule.verify_images.is_empty() => return Err(unsupported("verifyImages")),
+        _ if !rule.verify_images.is_empty() => {
+            let action = Action::VerifyImages(VerifyImages::compile(&rule.verify_images)?);
+            (Phase::Validate, action, enforcement_of_images(&rule.verify_images, spec))
+        }
         Some(validation @ written::Validation { cel: Some(cel), message, .. }) => {
             let embedded = Embedded::compile(&rule.name, cel, message, &rule.cel_preconditions)?;
             (Phase::Validate, Action::Cel(embedded), enforcement(validation, spec))
@@ -138,7 +145,28 @@ fn enforcement(validation: &written::Validation, spec: &Spec) -> Enforcement {
     Enforcement::new(action, &[validation.failure_action_overrides.as_slice(), inherited].concat())
 }
 
+/// A rule has one result, so the strictest of its actions holds.
+fn enforcement_of_images(verifications: &[written::ImageVerification], spec: &Spec) -> Enforcement {
+    let inherited = spec.validation_failure_action.unwrap_or_default();
+    let actions = || verifications.iter().map(|it| it.failure_action);
+    let enforces = actions().any(|action| action.unwrap_or(inherited) == FailureAction::Enforce);
+    let overrides =
+        if actions().all(|it| it.is_none()) { &spec.validation_failure_action_overrides[..] } else { &[] };
+    Enforcement::new(if enforces { FailureAction::Enforce } else { FailureAction::Audit }, overrides)
+}
+
 impl ClassicRule {
+    pub(super) fn verifies_images(&self) -> bool {
+        matches!(self.action, Action::VerifyImages(_))
+    }
+
+    /// Whether this rule, which matches the request, verifies an image.
+    pub(super) fn vouches_for<'a>(&'a self, image: &Found<'a>, matched: &Scope<'a>) -> Eval<'a, bool> {
+        let Action::VerifyImages(images) = &self.action else { return Ok(false) };
+        let scope = &matched.with_context(&self.context);
+        Ok(self.preconditions.hold(scope)? && images.vouches_for(image, scope)?)
+    }
+
     pub(super) fn evaluate<'a>(
         &'a self,
         matched: &Scope<'a>,
@@ -171,6 +199,7 @@ impl ClassicRule {
             Action::Cel(embedded) if result.exceptions.is_empty() => {
                 embedded.evaluate(scope, result).map(Some)
             }
+            Action::VerifyImages(images) if result.exceptions.is_empty() => images.evaluate(scope),
             Action::Mutate(mutate) if result.exceptions.is_empty() => mutate.evaluate(scope).map(Some),
             Action::MutateExisting(it) if result.exceptions.is_empty() => {
                 it.evaluate(scope, result).map(Some)

@@ -77,6 +77,17 @@ pub enum Body {
 }
 
 impl Rule {
+    pub fn verifies_images(&self) -> bool {
+        matches!(&self.body, Body::Classic(rule) if rule.verifies_images())
+            || matches!(&self.body, Body::Cel(rule) if rule.verifies_images())
+    }
+
+    /// The mutating half of an image rule. It runs after all other mutations, and has no result of its own.
+    #[inline]
+    pub fn pins_images(&self) -> bool {
+        self.phase == Phase::Mutate && self.verifies_images()
+    }
+
     /// For a rule of one of [`Phase::REACTING`].
     pub fn reaction(&self) -> Option<&Reaction> {
         match &self.body {

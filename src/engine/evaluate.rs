@@ -61,6 +61,7 @@ impl Snapshot {
         // The API server calls a policy's own webhook only when its conditions hold.
         subject.met_conditions =
             self.settings().own_webhooks && matches!(selection.policies, Policies::Named(..));
+        subject.snapshot = Some(self);
         let subject = &*rt.arena().alloc(subject);
         let mut slots = self.slots(selection.phase, subject, rt);
         if !slots.is_empty() && self.ignores(selection.phase, subject, rt)? {
@@ -238,6 +239,9 @@ impl<'a> Run<'a> {
         }
         if let Some(object) = result.patched {
             self.subject = self.subject.with_object(object, self.rt);
+        }
+        if rule.pins_images() {
+            return Ok(None);
         }
         result.duration = started.map(|started| started.elapsed());
         self.results.push(result);

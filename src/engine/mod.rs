@@ -10,6 +10,7 @@ mod evaluate;
 mod exception;
 pub mod foreach;
 pub mod generate;
+pub mod images;
 mod index;
 pub mod matching;
 pub mod mutate;

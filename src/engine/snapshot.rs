@@ -46,9 +46,11 @@ impl Snapshot {
         let exceptions_by_policy = by_policy(&exceptions);
         let mut snapshot = Self { settings, ..Self::default() };
         let mut filed: HashMap<Phase, Vec<_>> = HashMap::default();
-        for policy in &policies {
+        let pinning = policies.iter().filter(|policy| policy.rules.iter().any(Rule::pins_images));
+        for (policy, pins) in policies.iter().map(|it| (it, false)).chain(pinning.map(|it| (it, true))) {
             let exceptions = exceptions_by_policy.get(policy.exception_key()).map_or(&[][..], Vec::as_slice);
-            for (position, rule) in policy.rules.iter().enumerate() {
+            for (position, rule) in policy.rules.iter().enumerate().filter(|(_, it)| it.pins_images() == pins)
+            {
                 let slot = snapshot.entries.len() as Slot;
                 let keys = rule.matcher.index_keys.iter().map(|key| (key.confined_to(policy.home()), slot));
                 filed.entry(rule.phase).or_default().extend(keys);

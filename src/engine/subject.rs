@@ -20,6 +20,8 @@ pub struct Subject<'a> {
     pub is_prior: bool,
     /// The match conditions of the policy's webhook are known to hold.
     pub met_conditions: bool,
+    /// For the one kind of rule that asks what other rules have found.
+    pub(super) snapshot: Option<&'a super::Snapshot>,
     request_value: Lazy<'a>,
     namespace_object: Lazy<'a>,
     roles: Lazy<'a>,
@@ -49,6 +51,7 @@ impl<'a> Subject<'a> {
             object: request.current_object(),
             is_prior: false,
             met_conditions: false,
+            snapshot: None,
             request_value: Lazy(Cell::new(Some(Ok(request.value)))),
             namespace_object: Lazy::default(),
             roles: Lazy::default(),

@@ -56,11 +56,38 @@ pub enum Query<'q> {
         name: &'q str,
         projection: &'q str,
     },
-    /// An image's manifest and configuration. `credentials` is the policy's own stanza, or null.
+    /// `terms` is JSON, or empty: whose signature counts, and how the registry is reached. `home` is the
+    /// namespace of a namespaced policy.
     Image {
+        question: Question,
         reference: &'q str,
-        credentials: Value<'q>,
+        detail: &'q str,
+        terms: &'q str,
+        home: &'q str,
     },
+}
+
+/// What is asked about an image. Where the answer is no, all but the first two give `{"refusal": why}`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Question {
+    /// Its manifest and configuration, laid out for `imageRegistry`.
+    Data,
+    /// The same, laid out for CEL.
+    Metadata,
+    /// `{"digest": …}`: what its tag stands for.
+    Digest,
+    /// Who has signed its digest.
+    Signature,
+    /// Who has signed statements about its digest, with the predicate type in `detail`.
+    Attestation,
+    /// Who has signed a manifest. `reference` is the JSON of the message and its signatures.
+    Blob,
+}
+
+impl Question {
+    pub fn is_for_data(self) -> bool {
+        matches!(self, Self::Data | Self::Metadata)
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -103,6 +130,7 @@ impl Query<'_> {
             Self::Objects { kinds, namespace, name, .. } => format!("{kinds} {namespace}/{name}"),
             Self::Http { url, .. } => format!("URL {url}"),
             Self::Global { name, .. } => format!("GlobalContextEntry {name}"),
+            Self::Image { question: Question::Blob, .. } => "the signers of a manifest".to_owned(),
             Self::Image { reference, .. } => format!("image {reference}"),
         }
     }
@@ -122,7 +150,8 @@ impl Query<'_> {
             Self::Api { path, .. } => path_namespace(path) == Some(home),
             // Shared entries hold whatever the cluster's administrator collected, from any namespace.
             Self::Global { .. } => false,
-            Self::Roles { .. } | Self::Http { .. } | Self::Image { .. } => true,
+            Self::Image { home: stated, .. } => stated == home,
+            Self::Roles { .. } | Self::Http { .. } => true,
         }
     }
 }

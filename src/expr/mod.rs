@@ -16,6 +16,6 @@ mod x509;
 
 pub use fault::{Context, Eval, Fault, Halt};
 pub use kinds::Kinds;
-pub use lookup::{Lookup, LookupError, NoLookup, Query};
+pub use lookup::{Lookup, LookupError, NoLookup, Query, Question};
 pub use runtime::{Budget, Registry, Runtime, Scratch};
 pub use trail::Note;

@@ -50,6 +50,8 @@ const KINDS: &[Kind] = &[
     Kind::namespaced(CEL, "NamespacedMutatingPolicy", SINCE_BETA, cel::mutating::read),
     Kind::cluster(CEL, "GeneratingPolicy", ALL_VERSIONS, cel::generating::read),
     Kind::namespaced(CEL, "NamespacedGeneratingPolicy", SINCE_BETA, cel::generating::read),
+    Kind::cluster(CEL, "ImageValidatingPolicy", ALL_VERSIONS, cel::images::read),
+    Kind::namespaced(CEL, "NamespacedImageValidatingPolicy", SINCE_BETA, cel::images::read),
     Kind::namespaced(CEL, "PolicyException", ALL_VERSIONS, cel_exception),
     Kind::cluster(NATIVE, "ValidatingAdmissionPolicy", ALL_VERSIONS, cel::validating::read_native),
     Kind::cluster(NATIVE, "ValidatingAdmissionPolicyBinding", ALL_VERSIONS, binding),
@@ -140,6 +142,7 @@ pub const SEVERITIES: [&str; 5] = ["critical", "high", "medium", "low", "info"];
 pub fn report_source(kind: &str) -> &'static str {
     match kind.trim_start_matches("Namespaced") {
         "ValidatingPolicy" => "KyvernoValidatingPolicy",
+        "ImageValidatingPolicy" => "KyvernoImageValidatingPolicy",
         "MutatingPolicy" => "KyvernoMutatingPolicy",
         "GeneratingPolicy" => "KyvernoGeneratingPolicy",
         "ValidatingAdmissionPolicy" => "ValidatingAdmissionPolicy",

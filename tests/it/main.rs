@@ -25,6 +25,7 @@ mod deploy;
 mod doctor;
 mod explain;
 mod harness;
+mod images;
 mod jmespath;
 mod jmespath_cli;
 mod layers;

@@ -8,6 +8,7 @@ use super::Format;
 use crate::cli::go_flags::Logging;
 use crate::cli::remote::Git;
 use crate::cli::{Error, Result};
+use crate::sources::images;
 use crate::sources::live::Allowance;
 use crate::text::duration;
 
@@ -128,19 +129,18 @@ pub struct Args {
     /// With --cluster: lists fetched at once
     #[arg(long, default_value_t = 1, value_name = "N", help_heading = CLUSTER)]
     pub concurrent: usize,
-    /// With --cluster: let policies call this host, address or range although it is local or cloud metadata
+    /// Let policies call this host, address or range although it is local or cloud metadata
     #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', help_heading = CLUSTER)]
     pub allow_egress: Vec<Allowance>,
 
+    #[command(flatten)]
+    pub images: images::Args,
     #[command(flatten)]
     logging: Logging,
 }
 
 impl Args {
     pub fn check(&self) -> Result<()> {
-        if self.registry {
-            return Err(Error::new("--registry is not supported"));
-        }
         if !self.cluster && self.resource.is_empty() && self.json.is_empty() {
             return Err(Error::new("resource file(s) or cluster required: name some with --resource"));
         }

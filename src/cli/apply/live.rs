@@ -16,7 +16,7 @@ use crate::sources::live::{Gate, Live};
 const RESPONSE_LIMIT: usize = 256 << 20;
 
 pub struct LiveCluster {
-    api: Api,
+    pub api: Api,
     pub lookup: Arc<Live>,
     runtime: Runtime,
 }

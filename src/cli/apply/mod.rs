@@ -18,6 +18,8 @@ use self::live::LiveCluster;
 use super::offline::{Evaluation, Inputs, Resource, Resources, Runner, Summary, Values};
 use super::terminal::{self, Palette};
 use super::{Error, Exit, Result};
+use crate::sources::images::Images;
+use crate::sources::live::Gate;
 use crate::value::yaml;
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -36,6 +38,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut runner = Runner::load(inputs(&args, &policies.paths, &resources)?)?;
     runner.warnings().iter().for_each(terminal::diagnostic);
     let cluster = args.cluster.then(|| LiveCluster::connect(&args)).transpose()?;
+    let secrets = cluster.as_ref().map(|cluster| (cluster.api.clone(), "usher".to_owned()));
+    let images = Images::new(&args.images, Gate::allowing(args.allow_egress.clone()), secrets, args.registry);
+    runner.reach(images.map_err(Error::new)?, args.registry || args.cluster);
     if let Some(cluster) = &cluster {
         runner.fall_back_on(cluster.lookup.clone());
         if args.resource.is_empty() {

@@ -21,7 +21,10 @@ pub fn show(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
         for (position, (response, object)) in mutations.enumerate() {
             let any_passed = response.rules.iter().any(|rule| rule.verdict == Verdict::Pass);
             let remark = match response.patched {
-                Some(_) if any_passed => "Mutation has been applied successfully.",
+                // An image rule pins digests without a result.
+                Some(_) if any_passed || response.rules.is_empty() => {
+                    "Mutation has been applied successfully."
+                }
                 None if position > 0 => continue,
                 _ => "The policy left the resource unchanged.",
             };

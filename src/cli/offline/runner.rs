@@ -15,6 +15,7 @@ use crate::engine::{
 use crate::expr::{Budget, Lookup, Runtime, Scratch};
 use crate::policy::classic::FailureAction;
 use crate::policy::{Diagnostic, StringMap};
+use crate::sources::images::Images;
 use crate::sources::offline::Offline;
 use crate::value::{Document, Object, Value};
 
@@ -49,6 +50,11 @@ impl Runner {
         self.lookup.cluster = Some(cluster);
     }
 
+    /// As in Kyverno, signatures are always fetched, and images' data only on request.
+    pub fn reach(&mut self, registries: Images, fetches_image_data: bool) {
+        (self.lookup.registries, self.lookup.fetches_image_data) = (Some(registries), fetches_image_data);
+    }
+
     /// Doubts about the files that did not keep them from loading.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
@@ -81,6 +87,9 @@ impl Runner {
                 let (rules, after) =
                     self.step(&step, object, witness).unwrap_or_else(|error| (vec![*error], object));
                 let changed = stage == Stage::Mutation && after != object;
+                if stage == Stage::Mutation && !changed && only_pins_images(compiled) {
+                    continue;
+                }
                 object = if changed { after } else { object };
                 responses.push(Response { policy, stage, rules, patched: changed.then(|| object.to_json()) });
             }
@@ -137,6 +146,10 @@ struct Step<'s, 'a> {
 fn takes_part(policy: &CompiledPolicy, phase: Phase) -> bool {
     let has = |phase| policy.rules.iter().any(|rule| rule.phase == phase);
     has(phase) && !(phase == Phase::MutateExisting && policy.family == Family::Cel && has(Phase::Mutate))
+}
+
+fn only_pins_images(policy: &CompiledPolicy) -> bool {
+    policy.rules.iter().all(|rule| rule.phase != Phase::Mutate || rule.pins_images())
 }
 
 fn with_effects(result: &engine::RuleResult<'_>, trigger: Value<'_>) -> Vec<RuleResult> {

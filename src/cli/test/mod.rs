@@ -53,6 +53,11 @@ pub struct Args {
     /// Look images up in their registries, with the local Docker credentials
     #[arg(long)]
     registry: bool,
+    /// Let policies call this host, address or range although it is local or cloud metadata
+    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',')]
+    allow_egress: Vec<crate::sources::live::Allowance>,
+    #[command(flatten)]
+    images: crate::sources::images::Args,
     #[command(flatten)]
     git: Git,
     #[command(flatten)]
@@ -62,9 +67,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    if args.registry {
-        return Err(Error::new("--registry is not supported"));
-    }
     let local = args.git.fetch(&args.paths)?;
     let mut files = Vec::new();
     local.paths.iter().try_for_each(|path| manifest::find(path, &args.file_name, &mut files))?;

@@ -20,6 +20,8 @@ pub struct Suite {
     /// Why the test could not be run. It then has one failed row, so that no report overlooks it.
     pub error: Option<Error>,
 }
+use crate::sources::images::Images;
+use crate::sources::live::Gate;
 
 pub fn run_file(file: &Path, args: &Args) -> Vec<Suite> {
     let named = |name: &str| Suite { name: name.to_owned(), file: file.to_owned(), ..Suite::default() };
@@ -54,7 +56,10 @@ impl Suite {
         let sources = expectations.iter().map(|it| &it.clone_source_resource).filter(|path| !path.is_empty());
         inputs.existing.extend(sources.map(|path| folder.join(path)).collect::<BTreeSet<_>>());
         let policies = args.git.fetch(&inputs.policies)?;
-        let runner = Runner::load(Inputs { policies: policies.paths.clone(), ..inputs })?;
+        let mut runner = Runner::load(Inputs { policies: policies.paths.clone(), ..inputs })?;
+        let images =
+            Images::new(&args.images, Gate::allowing(args.allow_egress.clone()), None, args.registry);
+        runner.reach(images.map_err(Error::new)?, args.registry);
         self.warnings.extend(runner.warnings().iter().map(ToString::to_string));
 
         let mut resources =

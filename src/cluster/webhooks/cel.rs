@@ -27,6 +27,12 @@ impl Demand {
             }
         }
         let excluded_namespaces = excluded_by_name(&constraints.namespace_selector);
+        let stages = [stage].into_iter().chain(policy.pins_images().then_some(Stage::Mutate));
+        let interest = |stage| Interest {
+            stage,
+            targets: targets.clone(),
+            excluded_namespaces: excluded_namespaces.clone(),
+        };
         Self {
             family: policy.webhook_prefix(),
             namespace: policy.metadata.namespace.clone(),
@@ -34,7 +40,7 @@ impl Demand {
             failure_policy: policy.frame.failure_policy(),
             timeout_seconds: policy.frame.timeout_seconds(),
             match_conditions: Vec::new(),
-            interests: vec![Interest { stage, targets, excluded_namespaces }],
+            interests: stages.map(interest).collect(),
         }
     }
 }

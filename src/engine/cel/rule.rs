@@ -13,6 +13,7 @@ use super::validations::{AuditAnnotations, Validations, Wording};
 use super::{CelException, Expressions, PodTemplate, Roots};
 use crate::engine::compiled::{Family, key_of};
 use crate::engine::generate::Patches;
+use crate::engine::images::ImageLibrary;
 use crate::engine::matching::Matcher;
 use crate::engine::validate::Enforcement;
 use crate::engine::variables::images::Extractors;
@@ -41,6 +42,7 @@ pub struct CelRule {
 struct Logic {
     expressions: Expressions,
     action: Action,
+    images: Option<Box<ImageLibrary>>,
 }
 
 enum Action {
@@ -85,7 +87,9 @@ fn own_rules(policy: &Policy, logic: &Arc<Logic>, spec: &serde_json::Value) -> i
         }
         rule
     });
-    at_admission.into_iter().chain(reacting)
+    let pinning =
+        policy.pins_images().then(|| Rule { phase: Phase::Mutate, ..rule(policy, None, logic.clone()) });
+    at_admission.into_iter().chain(reacting).chain(pinning)
 }
 
 fn rule(policy: &Policy, binding: Option<&Binding>, logic: Arc<Logic>) -> Rule {
@@ -139,6 +143,9 @@ impl Logic {
         if let written::Action::Generate(_) = policy.action {
             Generations::declare(&mut environment, !policy.metadata.namespace.is_empty())?;
         }
+        if policy.image_checks().is_some() {
+            ImageLibrary::declare(&mut environment)?;
+        }
         let expressions =
             Expressions::compile(environment, &policy.frame.variables, &policy.frame.match_conditions)?;
         let environment = &expressions.environment;
@@ -157,11 +164,17 @@ impl Logic {
                 Action::Generate(Generations::compile(environment, &it.generate)?)
             }
         };
-        Ok(Self { expressions, action })
+        let images =
+            policy.image_checks().map(|it| ImageLibrary::compile(it, policy.pins_images(), environment));
+        Ok(Self { images: images.transpose()?.map(Box::new), expressions, action })
     }
 }
 
 impl CelRule {
+    pub(in crate::engine) fn verifies_images(&self) -> bool {
+        self.logic.images.is_some()
+    }
+
     pub(in crate::engine) fn evaluate<'a>(
         &'a self,
         scope: &Scope<'a>,
@@ -204,7 +217,7 @@ impl CelRule {
         scope: &Scope<'a>,
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
-        let (Logic { expressions, action }, rt) = (&*self.logic, scope.rt);
+        let (Logic { expressions, action, images }, rt) = (&*self.logic, scope.rt);
         let activation = expressions.activate(&roots, rt);
         let unmet = expressions.conditions.unmet(&activation, scope.policy.failure_policy, rt)?;
         rt.note(|| Note::MatchConditions { unmet: unmet.map(String::from) });
@@ -213,8 +226,15 @@ impl CelRule {
         }
         Ok(Some(match action {
             Action::Validate(validations, annotations) => {
-                result.properties = annotations.values(&activation, rt)?;
-                validations.violation(&activation, rt)?.unwrap_or(Verdict::pass("success"))
+                let mut validate = |activation: &Activation<'a, '_>| -> Eval<'a, Verdict<'a>> {
+                    result.properties = annotations.values(activation, rt)?;
+                    Ok(validations.violation(activation, rt)?.unwrap_or(Verdict::pass("success")))
+                };
+                match images {
+                    None => validate(&activation)?,
+                    Some(images) if scope.rule.phase == Phase::Mutate => images.pin(&activation, scope)?,
+                    Some(images) => images.judge(expressions, &roots, scope, validate)?,
+                }
             }
             Action::Generate(generations) => generations.evaluate(expressions, roots, scope, result)?,
             Action::Mutate(mutations, targets) if self.reaction.is_some() => {

@@ -11,6 +11,7 @@ use check::{Check, Judge, Judged};
 pub use enforcement::Enforcement;
 use pod_security::PodSecurity;
 
+use super::images::Manifests;
 use super::{CompiledException, RuleResult, Scope, Verdict};
 use crate::expr::Eval;
 use crate::expr::template::Text;
@@ -29,6 +30,7 @@ enum Subrule {
     Check(Check),
     PodSecurity(PodSecurity),
     Assert(Assertion),
+    Manifests(Manifests),
 }
 
 impl Subrule {
@@ -39,6 +41,9 @@ impl Subrule {
         if let Some(tree) = &written.assert {
             return Assertion::compile(tree).map(Self::Assert).within("assert");
         }
+        if let Some(manifests) = &written.manifests {
+            return Manifests::compile(manifests).map(Self::Manifests).within("manifests");
+        }
         let Validation { deny, pattern, any_pattern, foreach, .. } = written;
         Check::compile(deny.as_ref(), pattern.as_ref(), any_pattern.as_deref(), foreach).map(Self::Check)
     }
@@ -46,16 +51,14 @@ impl Subrule {
 
 impl Validate {
     pub fn compile(rule_name: &str, written: &Validation) -> Result<Self, Invalid> {
-        if written.manifests.is_some() {
-            return Err(super::classic::unsupported("manifests"));
-        }
         let subrule = Subrule::compile(written)?;
         let word = if matches!(subrule, Subrule::Check(_)) { "validation" } else { "Validation" };
         Ok(Self {
             subrule,
             message: Text::compile_leniently(&written.message),
             passed: format!("{word} rule '{rule_name}' passed.").into(),
-            allows_existing_violations: written.allow_existing_violations(),
+            // An object that was never signed may not change at will.
+            allows_existing_violations: written.allow_existing_violations() && written.manifests.is_none(),
         })
     }
 
@@ -75,6 +78,7 @@ impl Validate {
         match &self.subrule {
             Subrule::PodSecurity(rule) => rule.evaluate(&self.passed, scope, result),
             Subrule::Assert(assertion) => assert::check_request(assertion, &self.passed, scope).map(Some),
+            Subrule::Manifests(manifests) => manifests.evaluate(scope),
             Subrule::Check(check) => {
                 Judge { message: &self.message, passed: &self.passed }.check(check, scope, Judged::Resource)
             }

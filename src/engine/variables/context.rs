@@ -6,8 +6,9 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value as Json;
 
 use super::{Scope, compile_expression, compile_template, compile_text};
+use crate::engine::images::terms::Terms;
 use crate::expr::template::{Template, Text};
-use crate::expr::{Context as _, Eval, Fault, Query};
+use crate::expr::{Context as _, Eval, Fault, Query, Question};
 use crate::policy::classic::{ApiCall, ContextEntry, Method};
 use crate::policy::{Invalid, Locate};
 use crate::value::{ArenaString, Value};
@@ -50,6 +51,7 @@ enum Source {
     },
     Image {
         reference: Text,
+        terms: Box<str>,
     },
 }
 
@@ -81,9 +83,11 @@ impl Entry {
             let source = compile_text(&global.name).within("name").map(|name| Source::Global { name });
             ("globalReference", source, global.jmes_path.as_str(), None)
         } else if let Some(image) = &entry.image_registry {
-            let source = compile_text(&image.reference)
-                .within("reference")
-                .map(|reference| Source::Image { reference });
+            let terms =
+                Terms::reaching(image.image_registry_credentials.as_ref()).within("imageRegistryCredentials");
+            let reference = compile_text(&image.reference).within("reference");
+            let source =
+                reference.and_then(|reference| Ok(Source::Image { reference, terms: terms?.text() }));
             ("imageRegistry", source, image.jmes_path.as_str(), None)
         } else {
             return Err(Invalid::new("a context entry needs a source, such as `variable` or `configMap`"));
@@ -209,8 +213,9 @@ impl Source {
                 ca_bundle: scope.text(ca_bundle)?,
             },
             Self::Global { name } => Query::Global { name: scope.text(name)?, projection: "" },
-            Self::Image { reference } => {
-                Query::Image { reference: scope.text(reference)?, credentials: Value::Null }
+            Self::Image { reference, terms } => {
+                let (reference, home) = (scope.text(reference)?, rt.home().unwrap_or_default());
+                Query::Image { question: Question::Data, reference, detail: "", terms, home }
             }
         })
     }

@@ -11,7 +11,7 @@ use crate::text::ImageRef;
 use crate::value::pointer::Segment;
 use crate::value::{ArenaVec, Object, Value};
 
-const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
 /// One image, and where the object names it.
 #[derive(Clone, Copy)]

@@ -6,6 +6,7 @@ mod constraints;
 mod exception;
 mod frame;
 pub(super) mod generating;
+pub mod images;
 pub(super) mod mutating;
 pub(super) mod validating;
 
@@ -45,6 +46,7 @@ pub const WEBHOOK_PREFIXES: [&str; 4] = ["vpol", "mpol", "gpol", "ivpol"];
 impl Policy {
     pub fn webhook_prefix(&self) -> &'static str {
         match self.action {
+            Action::Validate(_) if self.image_checks().is_some() => "ivpol",
             Action::Validate(_) => "vpol",
             Action::Mutate(_) => "mpol",
             Action::Generate(_) => "gpol",

@@ -13,6 +13,9 @@ pub struct Validating {
     pub audit_annotations: Vec<AuditAnnotation>,
     /// None stands for `Deny`.
     pub validation_actions: Vec<ValidationAction>,
+    /// Present for an ImageValidatingPolicy.
+    #[serde(skip)]
+    pub image_checks: Option<Box<super::images::ImageChecks>>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]

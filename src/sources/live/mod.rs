@@ -22,6 +22,7 @@ pub use self::globals::{GlobalState, Globals};
 pub use self::http::{HttpCall, HttpClient};
 pub use self::objects::find_objects;
 use self::roles::Roles;
+use super::images::Images;
 use super::kubernetes::{Api, Collection, Discovery, Mirror, MirrorOptions};
 use crate::expr::{Halt, Lookup, LookupError, NoLookup, Query};
 use crate::value::Document;
@@ -36,6 +37,7 @@ pub struct Live {
     roles: OnceLock<Roles>,
     config_maps: ConfigMaps,
     globals: Globals,
+    images: Option<Images>,
 }
 
 impl Live {
@@ -49,7 +51,12 @@ impl Live {
             namespaces: OnceLock::new(),
             roles: OnceLock::new(),
             config_maps: ConfigMaps::default(),
+            images: None,
         }
+    }
+
+    pub fn with_images(self, images: Images) -> Self {
+        Self { images: Some(images), ..self }
     }
 
     pub fn globals(&self) -> &Globals {
@@ -115,6 +122,9 @@ fn object(collection: &Collection, name: &str) -> Result<Request, LookupError> {
 impl Lookup for Live {
     /// With a deadline it blocks, so it must then be called outside the runtime's workers.
     fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Answer {
+        if let (Query::Image { .. }, Some(images)) = (query, &self.images) {
+            return images.fetch(query, deadline);
+        }
         if let Some(answer) = self.cached(query) {
             return answer;
         }

@@ -8,6 +8,7 @@ use std::time::Instant;
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
+use super::images::Images;
 use crate::expr::{Kinds, Lookup, LookupError, Query};
 use crate::value::{Document, Value};
 
@@ -15,6 +16,9 @@ use crate::value::{Document, Value};
 pub struct Offline {
     /// Answers what the files cannot, and every list.
     pub cluster: Option<Arc<dyn Lookup + Send + Sync>>,
+    /// Checks signatures, and with `fetches_image_data` also describes the images that no file does.
+    pub registries: Option<Images>,
+    pub fetches_image_data: bool,
     objects: Vec<Arc<Document>>,
     images: Vec<Arc<Document>>,
     roles: Option<Arc<Document>>,
@@ -86,6 +90,14 @@ impl Offline {
 
 impl Lookup for Offline {
     fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Result<Arc<Document>, LookupError> {
+        if let (Query::Image { question, .. }, Some(registries)) = (query, &self.registries) {
+            return self.given(query).or_else(|offline| {
+                match question.is_for_data() && !self.fetches_image_data {
+                    true => Err(offline),
+                    false => registries.fetch(query, deadline),
+                }
+            });
+        }
         match (&self.cluster, query) {
             (None, Query::Namespace { name }) => {
                 Ok(self.given(query).unwrap_or_else(|_| bare_namespace(name)))
@@ -118,7 +130,9 @@ impl Offline {
                 self.get("v1", "configmaps", namespace, name).ok_or_else(offline)
             }
             Query::Objects { kinds, .. } => Ok(self.of_kinds(kinds)),
-            Query::Image { reference, .. } => self.image(reference).ok_or_else(offline),
+            Query::Image { question, reference, .. } if question.is_for_data() => {
+                self.image(reference).ok_or_else(offline)
+            }
             _ => Err(offline()),
         }
     }

@@ -38,7 +38,11 @@ impl Authority {
 
     pub fn sign(&self, params: &CertificateParams) -> Identity {
         let key = KeyPair::generate().unwrap();
-        Identity { certificate: params.signed_by(&key, &self.0).unwrap().pem(), key: key.serialize_pem() }
+        Identity { certificate: self.certify(params, &key), key: key.serialize_pem() }
+    }
+
+    pub fn certify(&self, params: &CertificateParams, key: &KeyPair) -> String {
+        params.signed_by(key, &self.0).unwrap().pem()
     }
 }
 

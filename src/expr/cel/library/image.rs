@@ -5,8 +5,7 @@ use std::ops::RangeInclusive;
 use super::Body::{Impure, Pure, Quick};
 use super::{Answer, Arguments, Function, Opaque};
 use crate::expr::cel::Val;
-use crate::expr::{Eval, Query};
-use crate::value::Value;
+use crate::expr::{Eval, Query, Question};
 
 pub const FUNCTIONS: &[Function] = &[
     ("image(string): Image", Pure(make)),
@@ -76,5 +75,7 @@ fn image<'a>(call: &Arguments<'a, '_>) -> Eval<'a, Image<'a>> {
 }
 
 fn metadata<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
-    call.runtime.fetch(&Query::Image { reference: call.text(0), credentials: Value::Null }).map(Val::from)
+    let (reference, home) = (call.text(0), call.runtime.home().unwrap_or_default());
+    let query = Query::Image { question: Question::Metadata, reference, detail: "", terms: "", home };
+    call.runtime.fetch(&query).map(Val::from)
 }

@@ -1,0 +1,211 @@
+//! `validate.manifests`: the object must be one that was signed, but for what the cluster adds to it.
+
+use super::attestors::AttestorSet;
+use super::image::concat;
+use super::terms::{Logs, Proof, Terms, lacking};
+use crate::engine::conditions::join;
+use crate::engine::{Gvk, Scope, Status, Verdict};
+use crate::expr::{Eval, Question, Runtime};
+use crate::policy::classic::{self as written, IgnoredFields, ObjectReference};
+use crate::policy::{FailurePolicy, Invalid, Locate};
+use crate::text::wildcard;
+use crate::value::{ArenaVec, Value};
+
+const DEFAULT_DOMAIN: &str = "cosign.sigstore.dev";
+const UNSIGNED: &str = "YAML manifest not found for this resource: message not found";
+
+/// By kind, what the API server and common tools fill in.
+const FILLED_IN: [(&str, &str); 6] = [
+    (
+        "*",
+        "status metadata.namespace metadata.uid metadata.generation metadata.creationTimestamp \
+         metadata.resourceVersion metadata.selfLink metadata.managedFields metadata.finalizers \
+         metadata.labels.app.kubernetes.io/instance metadata.annotations.deployment.kubernetes.io/revision \
+         metadata.annotations.kubectl.kubernetes.io/last-applied-configuration \
+         metadata.annotations.deprecated.daemonset.template.generation metadata.annotations.kyverno.io/verify-images \
+         spec*.containers.*.imagePullPolicy spec*.containers.*.terminationMessagePath \
+         spec*.containers.*.terminationMessagePolicy spec*.containers.*.ports.*.protocol spec*.dnsPolicy \
+         spec*.restartPolicy spec*.schedulerName spec*.terminationGracePeriodSeconds",
+    ),
+    (
+        "Pod",
+        "spec.volumes.*.name spec.volumes.*.projected spec.volumes.*.configMap.defaultMode spec.tolerations \
+         spec.containers.*.volumeMounts spec.enableServiceLinks spec.preemptionPolicy spec.priority \
+         spec.serviceAccount",
+    ),
+    ("Deployment", "spec.progressDeadlineSeconds spec.revisionHistoryLimit spec.strategy"),
+    (
+        "Service",
+        "spec.ports.*.nodePort spec.clusterIP spec.clusterIPs spec.sessionAffinity spec.type spec.ipFamilies \
+         spec.ipFamilyPolicy spec.internalTrafficPolicy",
+    ),
+    ("ServiceAccount", "secrets imagePullSecrets"),
+    ("CustomResourceDefinition", "spec.conversion.strategy spec.names.listKind"),
+];
+
+/// Elsewhere an empty object can mean a great deal, as an empty selector does.
+const SAME_IF_EMPTY: [&str; 4] = [".resources", ".securityContext", ".annotations", ".labels"];
+
+pub struct Manifests {
+    attestors: Box<[AttestorSet]>,
+    /// The annotations' domain, with its slash.
+    prefix: String,
+    ignored: Vec<IgnoredFields>,
+}
+
+impl Manifests {
+    pub fn compile(written: &written::Manifests) -> Result<Self, Invalid> {
+        lacking("dryRun", written.dry_run.enable)?;
+        lacking("repository", !written.repository.is_empty())?;
+        if written.attestors.is_empty() {
+            return Err(Invalid::new("an attestor is required").within("attestors"));
+        }
+        check_attestors(&written.attestors).within("attestors")?;
+        let domain =
+            if written.annotation_domain.is_empty() { DEFAULT_DOMAIN } else { &written.annotation_domain };
+        let of_kind = |kind: &str, fields: Vec<String>| IgnoredFields {
+            fields,
+            objects: vec![ObjectReference { kind: kind.to_owned(), ..ObjectReference::default() }],
+        };
+        let mut ignored = written.ignore_fields.clone();
+        ignored.extend(
+            FILLED_IN.map(|(kind, all)| of_kind(kind, all.split_whitespace().map(Into::into).collect())),
+        );
+        let own = ["message", "signature*", "certificate*", "bundle*"];
+        ignored.push(of_kind("*", own.map(|name| format!("metadata.annotations.{domain}/{name}")).into()));
+        let base = Terms { logs: Logs { ignore_log: true, ..Logs::default() }, ..Terms::default() };
+        let attestors = AttestorSet::compile_all(&written.attestors, &base, "")?;
+        Ok(Self { attestors, prefix: format!("{domain}/"), ignored })
+    }
+
+    pub fn evaluate<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, Option<Verdict<'a>>> {
+        let (rt, object, mut successes) = (scope.rt, scope.subject.object, "");
+        if scope.subject.request.object.is_null() {
+            return Ok(None);
+        }
+        let signed = self.signed(object, rt);
+        for set in &self.attestors {
+            let mut is_forged = false;
+            let tally = set.tally(scope, ",", &mut |terms| {
+                let Some(signed) = signed else { return Ok(Proof::refused(UNSIGNED)) };
+                let proof = Proof::ask(Question::Blob, signed, "", terms, rt)?;
+                is_forged |= proof.verified < proof.signers;
+                let mismatch =
+                    if proof.verified > 0 { self.mismatch(object, proof.statements, rt)? } else { None };
+                Ok(mismatch.map_or(proof, Proof::refused))
+            })?;
+            let counts =
+                rt.text(format_args!("verifiedCount {}; requiredCount {}", tally.verified, tally.required));
+            if !tally.is_met() {
+                let parts = ["manifest verification failed; ", counts, "; message ", tally.reasons];
+                // Kyverno calls a wrong signature an error. That holds only where an error lets nothing through.
+                let is_error = is_forged && scope.policy.failure_policy == FailurePolicy::Fail;
+                return Ok(Some(Verdict::new(
+                    if is_error { Status::Error } else { Status::Fail },
+                    concat(&parts, rt),
+                )));
+            }
+            successes = join(successes, ",", concat(&["manifest verification succeeded; ", counts], rt), rt);
+        }
+        Ok(Some(Verdict::pass(concat(&["verified manifest signatures; ", successes], rt))))
+    }
+
+    /// The message and the signatures in the object's annotations, as JSON.
+    fn signed<'a>(&self, object: Value<'a>, rt: &Runtime<'a>) -> Option<&'a str> {
+        let all = object.at(&["metadata", "annotations"]).members();
+        let (mut message, mut signatures) = (None, ArenaVec::new_in(rt.arena()));
+        for (name, value) in all.filter_map(|(name, value)| Some((name.strip_prefix(&self.prefix)?, value))) {
+            if name == "message" {
+                message = Some(value);
+            } else if name.starts_with("signature") {
+                signatures.push(value);
+            }
+        }
+        let members = [("message", message?), ("signatures", Value::Array(signatures.into_bump_slice()))];
+        Some(rt.text(format_args!("{}", Value::object(&members, rt.arena()))))
+    }
+
+    /// Why `object` is none of the `signed` ones.
+    fn mismatch<'a>(
+        &self,
+        object: Value<'a>,
+        signed: &[Value<'a>],
+        rt: &Runtime<'a>,
+    ) -> Eval<'a, Option<&'a str>> {
+        let (Gvk { group, version, kind }, metadata) = (Gvk::of(object), object.field("metadata"));
+        let actual =
+            [group, version, kind, metadata.field("name").text(), metadata.field("namespace").text()];
+        let names_it = |it: &ObjectReference| {
+            let wanted = [&it.group, &it.version, &it.kind, &it.name, &it.namespace];
+            wanted
+                .iter()
+                .zip(actual)
+                .all(|(wanted, actual)| wanted.is_empty() || wildcard::matches(wanted, actual))
+        };
+        let applying =
+            self.ignored.iter().filter(|it| it.objects.is_empty() || it.objects.iter().any(names_it));
+        let ignored = ArenaVec::from_iter_in(applying.flat_map(|it| &it.fields), rt.arena());
+        let mut why = "the signed message holds no object of this kind";
+        for &candidate in signed.iter().filter(|it| it.field("kind").text() == kind) {
+            let Some(path) = difference(candidate, object, "", &ignored, rt)? else { return Ok(None) };
+            why = concat(&["failed to verify signature. diff found at ", path], rt);
+        }
+        Ok(Some(why))
+    }
+}
+
+/// Only keys are supported, and certificates that stand for theirs.
+fn check_attestors<'s>(sets: impl IntoIterator<Item = &'s written::AttestorSet>) -> Result<(), Invalid> {
+    for attestor in sets.into_iter().flat_map(|set| &set.entries) {
+        let used = [
+            ("keyless", attestor.keyless.is_some()),
+            ("certChain without cert", attestor.certificates.as_ref().is_some_and(|it| it.cert.is_empty())),
+            ("repository", !attestor.repository.is_empty()),
+            ("annotations", !attestor.annotations.is_empty()),
+        ];
+        if let Some((name, _)) = used.iter().find(|(_, is_used)| *is_used) {
+            return Err(Invalid::new(format_args!("usher does not support `{name}` for manifests")));
+        }
+        check_attestors(attestor.attestor.as_ref())?;
+    }
+    Ok(())
+}
+
+/// The dotted path of the first difference that is not ignored. What is absent counts as null.
+fn difference<'a>(
+    signed: Value<'a>,
+    actual: Value<'a>,
+    path: &'a str,
+    ignored: &[&String],
+    rt: &Runtime<'a>,
+) -> Eval<'a, Option<&'a str>> {
+    rt.spend(ignored.len())?;
+    if signed == actual || ignored.iter().any(|pattern| wildcard::matches(pattern, path)) {
+        return Ok(None);
+    }
+    let below =
+        |key: &'a str, signed, actual| difference(signed, actual, join(path, ".", key, rt), ignored, rt);
+    let mut found = None;
+    match (signed, actual) {
+        (Value::Object(only), Value::Null) | (Value::Null, Value::Object(only)) if only.is_empty() => {
+            found = Some(path).filter(|path| !SAME_IF_EMPTY.iter().any(|field| path.ends_with(field)));
+        }
+        (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
+            let added = actual.members().filter(|(key, _)| signed.get(key).is_none());
+            for (key, _) in signed.members().chain(added) {
+                found = found
+                    .map_or_else(|| below(key, signed.field(key), actual.field(key)), |it| Ok(Some(it)))?;
+            }
+        }
+        (Value::Array(_) | Value::Null, Value::Array(_) | Value::Null) => {
+            for index in 0..signed.items().len().max(actual.items().len()) {
+                let [signed, actual] =
+                    [signed, actual].map(|it| it.items().get(index).copied().unwrap_or_default());
+                let next = || below(rt.text(format_args!("{index}")), signed, actual);
+                found = found.map_or_else(next, |it| Ok(Some(it)))?;
+            }
+        }
+        _ => found = Some(path),
+    }
+    Ok(found)
+}

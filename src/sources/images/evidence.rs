@@ -1,0 +1,193 @@
+//! What a registry holds about an image: Sigstore bundles, and Cosign's `.sig` and `.att` tags.
+//! Nothing here is trusted yet.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value as Json, json};
+use sigstore_verify::crypto::sha256;
+use sigstore_verify::types::pae;
+
+use super::Problem;
+use super::registry::Repository;
+use super::trust::pem_blocks;
+use crate::policy::StringMap;
+
+const MAX_ATTACHED: usize = 100;
+
+const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";
+const SIMPLE_SIGNING: &str = "application/vnd.dev.cosign.simplesigning.v1+json";
+const ENVELOPE: &str = "application/vnd.dsse.envelope.v1+json";
+const IN_TOTO: &str = "application/vnd.in-toto+json";
+
+/// One signature, in either format.
+pub struct Evidence {
+    /// The bytes that were signed.
+    pub signed: Vec<u8>,
+    pub signature: Vec<u8>,
+    /// What those bytes say: an in-toto statement, or Cosign's claim about an image.
+    pub claim: Json,
+    pub is_statement: bool,
+    /// The signer's, then those that lead to its authority.
+    pub certificates: Vec<Vec<u8>>,
+    /// All of it as a Sigstore bundle, which is what the log's proofs are checked in.
+    pub bundle: Json,
+}
+
+/// The layers of the tag `sha256-….sig` or `.att`. An empty `predicate_type` asks for signatures.
+pub async fn tagged(
+    repository: &mut Repository<'_>,
+    digest: &str,
+    predicate_type: &str,
+) -> Result<Vec<Evidence>, Problem> {
+    let suffix = if predicate_type.is_empty() { "sig" } else { "att" };
+    let manifest = repository.tagged(&format!("{}.{suffix}", digest.replace(':', "-"))).await?;
+    let mut found = layers(repository, &manifest.unwrap_or_default(), predicate_type).await?;
+    found.retain(|evidence| evidence.is_statement != predicate_type.is_empty());
+    Ok(found)
+}
+
+pub async fn referring(
+    repository: &mut Repository<'_>,
+    digest: &str,
+    predicate_type: &str,
+) -> Result<Vec<Evidence>, Problem> {
+    let (index, mut found) = (repository.referrers(digest).await?.unwrap_or_default(), Vec::new());
+    // An index under a tag does not state the right artifact types, so each manifest has to be read.
+    for listed in items(&index["manifests"]).iter().rev().take(MAX_ATTACHED) {
+        if may_be_of_type(listed, predicate_type) {
+            let manifest = repository.manifest(text(&listed["digest"])).await?;
+            found.extend(layers(repository, &manifest, predicate_type).await?);
+        }
+    }
+    Ok(found)
+}
+
+async fn layers(
+    repository: &mut Repository<'_>,
+    manifest: &Json,
+    predicate_type: &str,
+) -> Result<Vec<Evidence>, Problem> {
+    let mut found = Vec::new();
+    for layer in items(&manifest["layers"]).iter().rev().take(MAX_ATTACHED) {
+        let read: fn(Vec<u8>, &Json) -> Option<Evidence> = match text(&layer["mediaType"]) {
+            _ if !may_be_of_type(manifest, predicate_type) || !may_be_of_type(layer, predicate_type) => {
+                continue;
+            }
+            SIMPLE_SIGNING => Evidence::of_signature,
+            ENVELOPE => Evidence::of_envelope,
+            other if other.starts_with(BUNDLE) => {
+                |blob, _| Evidence::of_bundle(serde_json::from_slice(&blob).ok()?)
+            }
+            _ => continue,
+        };
+        found.extend(read(repository.blob(text(&layer["digest"])).await?, &layer["annotations"]));
+    }
+    Ok(found)
+}
+
+/// Annotations are not signed. They only spare the download of other attestations, which can be large.
+fn may_be_of_type(described: &Json, wanted: &str) -> bool {
+    let hints = ["predicateType", "dev.sigstore.bundle.predicateType"];
+    let mut hints = hints.into_iter().filter_map(|name| described["annotations"][name].as_str());
+    wanted.is_empty() || hints.all(|hint| hint == wanted)
+}
+
+impl Evidence {
+    /// A signature over some bytes, with nothing else to it.
+    pub fn bare(signed: Vec<u8>, signature: Vec<u8>) -> Self {
+        let (claim, bundle) = (Json::Null, Json::Null);
+        Self { signed, signature, claim, is_statement: false, certificates: Vec::new(), bundle }
+    }
+
+    fn of_signature(payload: Vec<u8>, annotations: &Json) -> Option<Self> {
+        let signature = &annotations["dev.cosignproject.cosign/signature"];
+        let digest = json!({"algorithm": "SHA2_256", "digest": STANDARD.encode(sha256(&payload).as_bytes())});
+        let content = json!({"messageDigest": digest, "signature": signature});
+        let bundle = as_bundle("messageSignature", content, annotations);
+        let (claim, certificates) = (serde_json::from_slice(&payload).ok()?, certificates(&bundle));
+        Some(Self { claim, certificates, bundle, ..Self::bare(payload, decode(signature)?) })
+    }
+
+    fn of_envelope(envelope: Vec<u8>, annotations: &Json) -> Option<Self> {
+        Self::of_bundle(as_bundle("dsseEnvelope", serde_json::from_slice(&envelope).ok()?, annotations))
+    }
+
+    fn of_bundle(bundle: Json) -> Option<Self> {
+        let envelope = bundle.get("dsseEnvelope").filter(|envelope| envelope["payloadType"] == IN_TOTO)?;
+        let payload = decode(&envelope["payload"])?;
+        Some(Self {
+            signed: pae(IN_TOTO, &payload),
+            signature: decode(&envelope["signatures"][0]["sig"])?,
+            claim: serde_json::from_slice(&payload).ok()?,
+            is_statement: true,
+            certificates: certificates(&bundle),
+            bundle,
+        })
+    }
+
+    /// A signature counts only for the digest that it names, and with the annotations that are asked for.
+    pub fn check_claim(&self, digest: &str, wanted: &StringMap) -> Result<(), String> {
+        let annotations = if self.is_statement {
+            let hex = digest.strip_prefix("sha256:").unwrap_or(digest);
+            let subject = items(&self.claim["subject"]).iter().find(|it| it["digest"]["sha256"] == hex);
+            subject.map(|subject| &subject["annotations"])
+        } else {
+            (self.claim["critical"]["image"]["docker-manifest-digest"] == digest)
+                .then(|| &self.claim["optional"])
+        };
+        let annotations = annotations.ok_or("the signature is for another image")?;
+        match wanted.iter().find(|(key, value)| annotations[key.as_str()] != value.as_str()) {
+            Some((key, value)) => Err(format!("annotations mismatch: the signature lacks {key}={value}")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A layer's annotations, in the first version of the bundle format: the one that takes a log's mere promise.
+fn as_bundle(field: &str, content: Json, annotations: &Json) -> Json {
+    let chain = ["dev.sigstore.cosign/certificate", "dev.sigstore.cosign/chain"].into_iter();
+    let chain = chain.map_while(|name| pem_blocks(text(&annotations[name]), "CERTIFICATE").ok()).flatten();
+    let chain: Vec<_> = chain.map(|der| json!({"rawBytes": STANDARD.encode(der)})).collect();
+    let mut material = match chain.is_empty() {
+        true => json!({"publicKey": {}}),
+        false => json!({"x509CertificateChain": {"certificates": chain}}),
+    };
+    material["tlogEntries"] =
+        log_entry(text(&annotations["dev.sigstore.cosign/bundle"])).into_iter().collect();
+    json!({"mediaType": format!("{BUNDLE}+json;version=0.1"), "verificationMaterial": material, field: content})
+}
+
+fn log_entry(annotation: &str) -> Option<Json> {
+    let promise: Json = serde_json::from_str(annotation).ok()?;
+    let entry = &promise["Payload"];
+    let body: Json = serde_json::from_slice(&decode(&entry["body"])?).ok()?;
+    Some(json!({
+        "logIndex": entry["logIndex"].to_string(),
+        "logId": {"keyId": STANDARD.encode(hex::decode(text(&entry["logID"])).ok()?)},
+        "kindVersion": {"kind": body["kind"], "version": body["apiVersion"]},
+        "integratedTime": entry["integratedTime"].to_string(),
+        "inclusionPromise": {"signedEntryTimestamp": promise["SignedEntryTimestamp"]},
+        "canonicalizedBody": entry["body"],
+    }))
+}
+
+fn certificates(bundle: &Json) -> Vec<Vec<u8>> {
+    let material = &bundle["verificationMaterial"];
+    let all = material
+        .get("certificate")
+        .into_iter()
+        .chain(items(&material["x509CertificateChain"]["certificates"]));
+    all.map_while(|certificate| decode(&certificate["rawBytes"])).collect()
+}
+
+pub fn decode(base64: &Json) -> Option<Vec<u8>> {
+    STANDARD.decode(base64.as_str()?).ok()
+}
+
+pub fn items(json: &Json) -> &[Json] {
+    json.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text(json: &Json) -> &str {
+    json.as_str().unwrap_or_default()
+}

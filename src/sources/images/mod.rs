@@ -1,0 +1,109 @@
+//! Questions about images: their digests, their data, and who signed them.
+
+mod args;
+mod cache;
+mod credentials;
+mod data;
+mod evidence;
+mod inquiry;
+mod manifests;
+mod registry;
+mod trust;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use self::args::Args;
+use self::cache::{Cache, Key};
+use self::inquiry::Inquiry;
+use super::kubernetes::Api;
+use super::live::{Gate, HttpClient};
+use crate::expr::{Halt, Lookup, LookupError, NoLookup, Query, Question};
+use crate::value::Document;
+
+type Answer = Result<Arc<Document>, LookupError>;
+
+/// The two ways not to get what was asked for. Only the second is the failure policy's to decide.
+#[derive(Clone, Debug)]
+enum Problem {
+    /// The answer is no.
+    Refused(String),
+    Unavailable(String),
+}
+
+fn refused(reason: impl ToString) -> Problem {
+    Problem::Refused(reason.to_string())
+}
+
+/// Answers [`Query::Image`], from its cache if it can.
+pub struct Images {
+    cache: Arc<Cache>,
+    surroundings: Arc<Surroundings>,
+}
+
+/// What is the same for every question.
+struct Surroundings {
+    http: HttpClient,
+    /// PEM certificates that are trusted besides the system's.
+    authorities: String,
+    trusted_root: String,
+    allows_http: bool,
+    uses_docker_config: bool,
+    pull_secrets: Vec<String>,
+    /// Where Secrets are read, and the namespace of the installation's own.
+    cluster: Option<(Api, String)>,
+    lifetime: Duration,
+}
+
+impl Images {
+    /// Reads the files that `args` name.
+    pub fn new(
+        args: &Args,
+        gate: Gate,
+        cluster: Option<(Api, String)>,
+        uses_docker_config: bool,
+    ) -> Result<Self, String> {
+        let surroundings = Surroundings {
+            http: HttpClient::new(gate),
+            authorities: args.authorities()?,
+            trusted_root: args.trusted_root()?,
+            allows_http: args.allow_insecure_registry,
+            uses_docker_config,
+            pull_secrets: args.image_pull_secrets.clone(),
+            cluster,
+            lifetime: Duration::from_secs(args.image_cache_ttl.into()),
+        };
+        let cache = Cache::new(usize::from(args.image_cache_mib) << 20);
+        Ok(Self { cache: Arc::new(cache), surroundings: Arc::new(surroundings) })
+    }
+
+    fn answer(&self, key: Key<'_>, deadline: Option<Instant>) -> Answer {
+        if let Some(answer) = self.cache.get(&key) {
+            return answer;
+        }
+        let deadline = deadline.ok_or(Halt::Miss)?;
+        let flight = self.cache.fetch(&key, || Inquiry::run(Arc::clone(&self.surroundings), key.owned()));
+        flight?.wait(deadline).unwrap_or_else(|| {
+            let subject = if key.question == Question::Blob { "the manifest" } else { key.reference };
+            Err(LookupError::Failed(format!("no answer about {subject} before the request's deadline")))
+        })
+    }
+}
+
+impl Lookup for Images {
+    fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Answer {
+        let Query::Image { question, reference, detail, terms, home } = *query else {
+            return NoLookup.fetch(query, deadline);
+        };
+        let key = Key { question, texts: [detail, terms, home], reference };
+        if !question.is_for_data() || reference.contains('@') {
+            return self.answer(key, deadline);
+        }
+        // A tag may move, but what is known of a digest stays true.
+        let resolved = self.answer(Key { question: Question::Digest, ..key }, deadline)?;
+        match resolved.value().field("digest").as_str() {
+            Some(digest) => self.answer(Key { texts: [digest, terms, home], ..key }, deadline),
+            None => Err(LookupError::NotFound(resolved.value().field("refusal").text().to_owned())),
+        }
+    }
+}
