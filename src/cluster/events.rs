@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use crate::engine::CompiledPolicy;
 use crate::server::Outbox;
 use crate::sources::kubernetes::{Api, Collection};
+use crate::value::Value;
 
 const QUEUE: usize = 1000;
 
@@ -37,6 +38,13 @@ pub struct Reference {
 }
 
 impl Reference {
+    pub fn to_object(object: Value<'_>) -> Self {
+        let [namespace, name, uid] =
+            ["namespace", "name", "uid"].map(|key| object.at(&["metadata", key]).text().into());
+        let [api_version, kind] = ["apiVersion", "kind"].map(|key| object.field(key).text().into());
+        Self { api_version, kind, namespace, name, uid }
+    }
+
     pub fn to_policy(policy: &CompiledPolicy) -> Self {
         Self {
             api_version: policy.api_version.clone(),

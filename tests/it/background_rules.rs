@@ -100,6 +100,11 @@ fn a_patch_of_the_trigger_itself_does_not_set_the_rule_off_again() {
     cluster.enforce(&cluster_policy("count", "ConfigMap", json!({"mutate": mutate})));
     cluster.create_config_map("default", "log", &json!({"seen": "0"}));
     cluster.wait_for_data(&config_map("default", "log"), &json!({"seen": "0+"}));
+    wait_until("the trigger's report names the target", || {
+        let reports = cluster.get("/apis/wgpolicyk8s.io/v1alpha2/namespaces/default/policyreports").success();
+        reports["items"][0]["results"][0]["properties"]["patched-target"]
+            == "/v1, Kind=ConfigMap Name=log Namespace=default"
+    });
     // The webhooks leave kube-system out, and so do the watches.
     cluster.create_config_map("kube-system", "ignored", &json!({}));
     cluster.create_config_map("default", "another", &json!({}));

@@ -96,7 +96,7 @@ pub async fn run(cluster: &Cluster) {
     let (args, (recorder, unsent)) = (&cluster.args.background, events::channel());
     let background = Background::new(cluster, recorder);
     let _tasks = [
-        Task::spawn(react::run(Arc::clone(&background))),
+        Task::spawn(react::run(Arc::clone(&background), args.reports.clone())),
         Task::spawn(reports::scan::run(Arc::clone(&background), args.reports.clone())),
         Task::spawn(cleanup::run(Arc::clone(&background), args.ttl_cleanup)),
         Task::spawn(events::send(background.api.clone(), cluster.installation.name.clone(), unsent)),

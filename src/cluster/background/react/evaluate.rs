@@ -9,9 +9,10 @@ use serde_json::{Map, Value as Json};
 use tokio::runtime::Handle;
 
 use super::rules::Acting;
-use super::{Pair, Reactor};
+use super::{Pair, Reactor, report};
 use crate::cluster::Installation;
 use crate::cluster::background::queue::Retry;
+use crate::cluster::background::reports::Finding;
 use crate::cluster::webhooks::WebhookSettings;
 use crate::engine::generate::labels::labelled;
 use crate::engine::matching::Selector;
@@ -39,8 +40,8 @@ pub(super) struct Plan {
     /// `None` where the rule does not match.
     pub status: Option<Status>,
     pub message: String,
-    /// The names of the exceptions that applied.
-    pub exceptions: Vec<String>,
+    pub is_excepted: bool,
+    pub finding: Option<Finding>,
     pub writes: Vec<Write>,
     /// The evaluation looked something up, so another may come out differently.
     pub has_looked_up: bool,
@@ -145,7 +146,8 @@ impl Plan {
         Self {
             status: Some(result.status),
             message: result.message.to_owned(),
-            exceptions: result.exceptions.iter().map(|it| it.metadata.name.clone()).collect(),
+            is_excepted: !result.exceptions.is_empty(),
+            finding: report::finding(result),
             writes: writes.collect(),
             ..Self::default()
         }

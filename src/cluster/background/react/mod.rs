@@ -11,6 +11,7 @@ mod job;
 pub mod ledger;
 mod own;
 mod permissions;
+mod report;
 mod retire;
 mod rules;
 mod sources;
@@ -31,6 +32,7 @@ use self::handover::Inbox;
 use self::job::{Causes, Tracked};
 use self::ledger::{Ledger, Mark, Record, RuleId};
 use self::own::OwnWrites;
+use self::report::Reports;
 use self::rules::Armed;
 use self::sources::Source;
 use self::triggers::Triggers;
@@ -48,6 +50,7 @@ struct Reactor {
     this: Weak<Self>,
     lane: Lane<Job>,
     own: OwnWrites,
+    reports: Reports,
     state: Mutex<State>,
     /// A policy's status waits for the ledger.
     ledger_is_due: Notify,
@@ -101,12 +104,13 @@ impl fmt::Display for Job {
 }
 
 /// Never returns.
-pub async fn run(background: Arc<Background>) {
+pub async fn run(background: Arc<Background>, reports: super::reports::Args) {
     let ledger = Ledger::new(&background.api, &background.installation);
     let records = ledger.read().await;
     let dormant = records.into_iter().map(|record| (Arc::new(record.id.clone()), record)).collect();
     let reactor = Arc::new_cyclic(|this| Reactor {
         lane: background.queue.lane("generate"),
+        reports: Reports::new(&background.api, reports),
         background,
         this: this.clone(),
         own: OwnWrites::default(),

@@ -42,6 +42,11 @@ impl Reactor {
             Ok(()) if plan.is_pass() && plan.is_news => self.announce(acting, trigger, None),
             _ => {}
         }
+        match &written {
+            Err(Retry::After(_)) => {}
+            Err(Retry::Failed(error)) => self.report(trigger, plan, Some(error)).await,
+            Ok(()) => self.report(trigger, plan, None).await,
+        }
         match written {
             Ok(()) if is_bad && plan.has_looked_up => Err(Retry::Failed(plan.message.clone())),
             Ok(()) if is_bad => {
@@ -103,8 +108,7 @@ impl Reactor {
             return self.prune_orphaned_clones(standing).await;
         }
         // An exception stops a rule from acting, and that includes deleting.
-        let may_go =
-            |made: &&Made| plan.exceptions.is_empty() && (plan.is_prompted || made.blueprint.is_some());
+        let may_go = |made: &&Made| !plan.is_excepted && (plan.is_prompted || made.blueprint.is_some());
         for made in standing.made.iter().filter(may_go).filter(|made| !wanted.contains(&made.path)) {
             self.delete(made).await?;
         }
@@ -246,13 +250,7 @@ impl Reactor {
         let subject = format!("{kind} {}", [namespace, name].join("/").trim_start_matches('/'));
         violations.events.offer(|| Event {
             regarding: Reference::to_policy(policy),
-            related: Some(Reference {
-                api_version: trigger.field("apiVersion").text().into(),
-                kind: kind.into(),
-                namespace: namespace.into(),
-                name: name.into(),
-                uid: uid_of(trigger).into(),
-            }),
+            related: Some(Reference::to_object(trigger)),
             is_warning: error.is_some(),
             reason: if error.is_some() { "PolicyError" } else { "PolicyApplied" },
             action: match error {

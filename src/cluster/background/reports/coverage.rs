@@ -61,6 +61,9 @@ impl Coverage {
             let known = self.authors.entry(joined(rule_key(policy, rule))).or_insert(author);
             *known = author.max(*known);
         }
+        for rule in policy.rules.iter().filter(|rule| Phase::REACTING.contains(&rule.phase)) {
+            self.authors.entry(joined(rule_key(policy, rule))).or_insert(Author::Admission);
+        }
         if policy.rules.iter().any(|rule| rule.phase == Phase::Mutate && args.scans(policy, rule)) {
             self.mutating.push(Arc::clone(policy));
         }

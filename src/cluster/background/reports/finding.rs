@@ -65,6 +65,18 @@ impl Finding {
         }
     }
 
+    /// An empty `text` is left out.
+    pub fn with_property(mut self, name: &str, text: &str) -> Self {
+        self.properties.extend((!text.is_empty()).then(|| (name.into(), shortened(text))));
+        self
+    }
+
+    /// The same rule, when what it asked for could not be done.
+    pub fn failed(mut self, reason: &str) -> Self {
+        self.properties.retain(|name, _| name == "process");
+        Self { result: "error".into(), message: shortened(reason), ..self }
+    }
+
     /// From one of a report's `results`.
     pub fn read(stored: Value<'_>) -> Self {
         let text = |key: &str| stored.field(key).text().to_owned();

@@ -13,7 +13,9 @@ mod store;
 use clap::ArgAction;
 
 pub use self::admission::Reporter;
+pub(super) use self::finding::Finding;
 use self::finding::RESULTS;
+pub(super) use self::store::Store;
 use crate::engine::{CompiledPolicy, Family, Phase, Rule};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -52,13 +54,13 @@ impl Args {
         self.background_scan && policy.background && judges
     }
 
-    fn shows(&self, result: &str) -> bool {
+    pub(super) fn shows(&self, result: &str) -> bool {
         self.report_results.iter().any(|shown| shown == result)
     }
 }
 
 /// Reports on reports would never end, and Events and Leases change too often to be worth one.
-fn is_reported(group: &str, plural: &str) -> bool {
+pub(super) fn is_reported(group: &str, plural: &str) -> bool {
     !matches!(
         (group, plural),
         ("wgpolicyk8s.io" | "openreports.io", _)

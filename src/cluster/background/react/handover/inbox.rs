@@ -178,6 +178,8 @@ impl Reactor {
         };
         let mut plan = self.plan(question).await?;
         (plan.is_prompted, plan.is_news) = (true, true);
+        // Only an object that is stored can own a report.
+        plan.finding.take_if(|_| operation == Operation::Delete || facts.stored.is_none());
         self.carry_out(job, &pair, &standing, trigger, &plan).await
     }
 }
