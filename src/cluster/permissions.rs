@@ -1,10 +1,11 @@
 //! What RBAC lets usher do, such as reading what a policy is about.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use serde::Serialize;
 use serde_json::json;
+use tokio::sync::Mutex;
 
 use super::webhooks::Demand;
 use crate::sources::kubernetes::{Api, ApiError};
@@ -12,17 +13,29 @@ use crate::value::Value;
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
+/// What has been asked before, since many policies are about the same resources.
+pub type Answers = Mutex<HashMap<Deed, bool>>;
+
 /// The resources of `demand` that usher may not list.
-pub async fn unreadable<'d>(api: &Api, demand: &'d Demand) -> Result<Vec<&'d str>, ApiError> {
+pub async fn unreadable<'d>(
+    api: &Api,
+    demand: &'d Demand,
+    answers: &Answers,
+) -> Result<Vec<&'d str>, ApiError> {
     let targets = demand.interests.iter().flat_map(|interest| &interest.targets).map(|(target, _)| target);
     let whole = targets.filter(|target| target.subresource.is_empty() && target.resource != "*");
     let resources: BTreeSet<_> = whole.map(|target| (&target.group, &target.resource)).collect();
     let mut refused = Vec::new();
     for (group, resource) in resources {
         let [group, plural, namespace] = [group, resource, &demand.namespace].map(String::clone);
-        if !may(api, &Deed { verb: "list", group, resource: plural, subresource: String::new(), namespace })
-            .await?
-        {
+        let deed = Deed { verb: "list", group, resource: plural, subresource: String::new(), namespace };
+        let known = answers.lock().await.get(&deed).copied();
+        let is_allowed = match known {
+            Some(is_allowed) => is_allowed,
+            None => may(api, &deed).await?,
+        };
+        answers.lock().await.insert(deed, is_allowed);
+        if !is_allowed {
             refused.push(resource.as_str());
         }
     }

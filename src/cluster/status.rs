@@ -1,6 +1,7 @@
 //! The leader's loop that writes each policy's status, and only when it would change.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
@@ -11,8 +12,9 @@ use tokio::time::timeout;
 use super::background::Ledger;
 use super::catalog::{Content, Entry};
 use super::kinds::StatusLayout;
-use super::webhooks::Enforcement;
-use super::{Cluster, permissions};
+use super::permissions::Answers;
+use super::webhooks::{Demand, Enforcement};
+use super::{Cluster, Role, permissions};
 use crate::engine::{Compiled, CompiledPolicy};
 use crate::policy::Definition;
 use crate::policy::classic::{Policy, Rule};
@@ -20,6 +22,9 @@ use crate::sources::kubernetes::{ApiError, Backoff, Collection, Signal, key_of, 
 use crate::value::Value;
 
 const CONCURRENT_WRITES: usize = 8;
+
+/// A role that is granted later shows in the status within this time.
+const SECOND_LOOK: Duration = Duration::from_secs(30);
 
 /// In characters, well within what a condition may hold.
 const MESSAGE_LIMIT: usize = 4096;
@@ -35,6 +40,8 @@ struct Verdict {
 struct Settled {
     verdict: Verdict,
     versions: [String; 2],
+    /// Nothing announces that a permission has been granted, so such a status is never final.
+    lacks_rights: bool,
 }
 
 /// What keeps a policy's background work from running. `None` while that is not known yet.
@@ -49,9 +56,14 @@ pub async fn write(cluster: &Cluster, mut enforced: watch::Receiver<Enforcement>
         (recorded.subscribe(), Ledger::new(&cluster.api, &cluster.installation).follow(&recorded));
     loop {
         let enforcement = enforced.borrow_and_update().clone();
-        let mut pause = std::time::Duration::MAX;
+        let mut pause = Duration::MAX;
         match pass(cluster, &enforcement, &standings.current(), &mut settled).await {
-            Ok(()) => backoff.reset(),
+            Ok(()) => {
+                backoff.reset();
+                if settled.values().any(|known: &Settled| known.lacks_rights) {
+                    pause = SECOND_LOOK;
+                }
+            }
             Err(error) => {
                 tracing::warn!(%error, "cannot write a status");
                 pause = backoff.next_pause();
@@ -74,17 +86,20 @@ async fn pass(
     standing: Standing<'_>,
     settled: &mut HashMap<String, Settled>,
 ) -> Result<(), ApiError> {
+    let answers = Answers::default();
     let (mut before, mut writes) = (std::mem::take(settled), Vec::new());
     for entry in enforcement.catalog.entries.iter().filter(|entry| entry.kind.status != StatusLayout::None) {
         let Some(verdict) = verdict(cluster, enforcement, standing, entry) else { continue };
         let version = resource_version(entry.object.value());
         match before.remove_entry(entry.uid()) {
             Some((uid, known))
-                if known.verdict == verdict && known.versions.iter().any(|it| it == version) =>
+                if known.verdict == verdict
+                    && !known.lacks_rights
+                    && known.versions.iter().any(|it| it == version) =>
             {
                 settled.insert(uid, known);
             }
-            _ => writes.push(write_one(cluster, entry, verdict)),
+            _ => writes.push(write_one(cluster, entry, verdict, &answers)),
         }
     }
     let (mut writes, mut outcome) = (stream::iter(writes).buffer_unordered(CONCURRENT_WRITES), Ok(()));
@@ -151,13 +166,13 @@ async fn write_one(
     cluster: &Cluster,
     entry: &Entry,
     verdict: Verdict,
+    answers: &Answers,
 ) -> Result<(String, Settled), ApiError> {
     let object = entry.object.value();
-    let unreadable = match (&entry.demand, entry.kind.status) {
-        (Some(demand), StatusLayout::ConditionStatus) => {
-            permissions::unreadable(&cluster.api, demand).await?
-        }
-        _ => Vec::new(),
+    let demand = to_be_read(cluster, entry);
+    let unreadable = match &demand {
+        Some(demand) => permissions::unreadable(&cluster.api, demand, answers).await?,
+        None => Vec::new(),
     };
     let (version, status) = (resource_version(object).to_owned(), status(entry, &verdict, &unreadable));
     let mut written = version.clone();
@@ -169,26 +184,46 @@ async fn write_one(
         let update = json!({"apiVersion": api_version, "kind": entry.kind.kind, "metadata": metadata, "status": status});
         written = resource_version(cluster.api.replace(&path, &update).await?.value()).into();
     }
-    Ok((entry.uid().into(), Settled { verdict, versions: [version, written] }))
+    Ok((
+        entry.uid().into(),
+        Settled { verdict, versions: [version, written], lacks_rights: !unreadable.is_empty() },
+    ))
 }
 
-/// The stored status, with usher's fields brought up to date. `unreadable` is for the CEL kinds.
+/// What a scan for this policy reads. A replica that does not scan cannot tell whether the one that does may.
+fn to_be_read(cluster: &Cluster, entry: &Entry) -> Option<Demand> {
+    let is_scanned = |definition: &&Definition| match definition {
+        Definition::Policy(policy) => {
+            policy.spec.background() && policy.spec.rules.iter().any(Rule::has_validate)
+        }
+        _ => true,
+    };
+    let scans = cluster.args.role == Role::All && cluster.args.background.reports.background_scan;
+    Demand::of(entry.definition().filter(is_scanned).filter(|_| scans)?, &cluster.discovery.borrow())
+}
+
+/// The stored status, with usher's fields brought up to date.
 fn status(entry: &Entry, verdict: &Verdict, unreadable: &[&str]) -> Json {
     let object = entry.object.value();
     let stored = object.field("status");
     let mut status = if stored.as_object().is_some() { stored.to_json() } else { json!({}) };
     let problem = verdict.problem.as_deref();
+    let lack = format!("Policy is not ready for reporting: usher may not list {}.", unreadable.join(", "));
+    let lack = Some(lack.as_str()).filter(|_| !unreadable.is_empty());
+    let rights = condition(entry, "RBACPermissionsGranted", lack, "Policy is ready for reporting.");
     if entry.kind.status == StatusLayout::ConditionStatus {
         let webhook = condition(entry, condition_type(entry), problem, "Webhook configured.");
-        let lack =
-            format!("Policy is not ready for reporting: usher may not list {}.", unreadable.join(", "));
-        let lack = Some(lack.as_str()).filter(|_| !unreadable.is_empty());
-        let rights = condition(entry, "RBACPermissionsGranted", lack, "Policy is ready for reporting.");
         let message = problem.map_or("".into(), |_| webhook["message"].clone());
+        let is_only_scanned = entry.demand.is_none() && entry.kind.kind.ends_with("ValidatingPolicy");
+        let conditions =
+            if is_only_scanned && problem.is_none() { vec![rights] } else { vec![webhook, rights] };
         status["conditionStatus"] =
-            json!({"ready": problem.is_none(), "message": message, "conditions": [webhook, rights]});
+            json!({"ready": problem.is_none(), "message": message, "conditions": conditions});
     } else {
-        status["conditions"] = json!([condition(entry, condition_type(entry), problem, "Ready")]);
+        status["conditions"] = [condition(entry, condition_type(entry), problem, "Ready")]
+            .into_iter()
+            .chain(lack.map(|_| rights))
+            .collect();
     }
     if let Some(time) = verdict.refreshed {
         status["lastRefreshTime"] = format!("{time:.0}").into();
