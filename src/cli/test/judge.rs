@@ -110,6 +110,9 @@ impl<'a> Judge<'a> {
         for (response, object) in
             evaluation.steps().filter(|(response, _)| expectation.is_about(response.policy))
         {
+            // For a policy that deletes, Kyverno names a payload like an object, after its empty namespace.
+            let is_keyed = response.stage == Stage::Deletion && resource.payload.is_some();
+            let label = if is_keyed { format!("/{label}") } else { label.clone() };
             for rule in response.rules.iter().filter(|rule| expectation.covers(response.policy, rule)) {
                 excluded = false;
                 match patched
