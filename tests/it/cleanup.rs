@@ -118,7 +118,8 @@ fn a_policy_that_could_delete_too_much_is_refused() {
 #[test]
 fn policies_delete_what_they_select_and_nothing_in_doubt() {
     let Some(cluster) = Installation::prepare() else { return };
-    for namespace in ["default", "kube-public"] {
+    cluster.post("/api/v1/namespaces", &json!({"metadata": {"name": "other"}})).success();
+    for namespace in ["default", "other", "kube-public"] {
         for (name, state) in
             [("done", "done"), ("kept-done", "done"), ("running", "running"), ("stale", "stale")]
         {
@@ -133,7 +134,9 @@ fn policies_delete_what_they_select_and_nothing_in_doubt() {
     wait_until("the deletions", || usher.metric("usher_cleanups_total", &[("outcome", "deleted")]) >= 3.0);
     wait_until_idle(&usher, "cleanup", 2.0);
     assert_eq!(names(&cluster, "default"), ["kept-done", "running", "stateless"]);
-    assert_eq!(names(&cluster, "kube-public"), ["done", "kept-done", "running"]);
+    assert_eq!(names(&cluster, "other"), ["done", "kept-done", "running"]);
+    // The default `resourceFilters` hide this one.
+    assert_eq!(names(&cluster, "kube-public"), ["done", "kept-done", "running", "stale"]);
     assert!(usher.metric("usher_cleanups_total", &[("outcome", "undecided")]) >= 2.0);
     wait_until("the status", || {
         cluster.get(&policy).success()["status"]["lastExecutionTime"] != "2001-01-01T00:00:00Z"
