@@ -62,6 +62,12 @@ pub(super) fn read_classic(
 ) -> Result<Definition, Invalid> {
     let mut spec: Box<ClassicSpec> = decode_spec(json)?;
     check::cleanup(&spec, !metadata.namespace.is_empty()).within("spec")?;
+    if let Some(index) =
+        spec.context.iter().position(|it| it.config_map.is_some() || it.image_registry.is_some())
+    {
+        let invalid = Invalid::new("configMap and imageRegistry are not allowed in a cleanup policy");
+        return Err(invalid.at_index(index).within("context").within("spec"));
+    }
     std::iter::once(&mut spec.match_resources).chain(&mut spec.exclude).for_each(forget_operations);
     let (schedule, propagation) = (schedule(&spec.schedule)?, spec.deletion_propagation_policy);
     Ok(Definition::Cleanup(Policy { metadata, schedule, propagation, criteria: Criteria::Classic(spec) }))
