@@ -2,6 +2,9 @@ use serde_json::{Value as Json, json};
 
 use super::Phase::Validate;
 use super::testing::*;
+use super::{Origin, Request};
+use crate::expr::{Budget, Runtime, Scratch};
+use crate::value::Value;
 
 fn verdicts(rule: &str, request: &Json) -> Vec<String> {
     run(&policy_with(rule), Validate, request).results
@@ -200,4 +203,27 @@ fn a_runaway_rule_fails_alone() {
         ran.results,
         ["error: the evaluation exceeded its memory limit", "pass: validation rule 'r' passed."]
     );
+}
+
+#[test]
+fn the_match_conditions_of_a_namespaced_trigger_stay_in_their_namespace() {
+    let policy = "
+apiVersion: kyverno.io/v1
+kind: Policy
+metadata: {name: p, namespace: shop}
+spec:
+  background: false
+  webhookConfiguration:
+    matchConditions: [{name: peek, expression: \"resource.Get('v1', 'configmaps', 'bank', 'keys').open == true\"}]
+  rules:
+  - name: r
+    match: {any: [{resources: {kinds: [Pod]}}]}
+    generate: {apiVersion: v1, kind: ConfigMap, name: by, namespace: shop, data: {data: {by: '{{ request.userInfo.username }}'}}}
+";
+    let (snapshot, scratch, pod) = (compile(policy).unwrap(), Scratch::default(), creation("{}"));
+    let world = World(json!({"configmaps bank/keys": {"open": false}}));
+    let rt = Runtime::new(&scratch, &world, Budget::full());
+    let request = Request::new(Value::from_json(&pod, rt.arena()), Origin::Admission).unwrap();
+    // Had the condition seen the other namespace, it would be false. As an error it goes to the leader.
+    assert_eq!(snapshot.evaluate(Validate.into(), &request, &rt).unwrap().triggered.len(), 1);
 }
