@@ -213,7 +213,7 @@ impl Reactor {
     }
 
     fn downstream_seen(&self, state: &mut State, collection: &Collection, object: Value<'_>, is_edit: bool) {
-        let discovery = self.discovery();
+        let discovery = self.background.served();
         let drifted = state.downstream.put(collection, object, &discovery).filter(|made| made.has_drifted());
         let Some(pair) = drifted.map(|made| made.pair.clone()) else { return };
         // Labels can be edited, so they may lead only to a resource that the rule names.

@@ -164,7 +164,7 @@ struct Reader<'r> {
 impl Lookup for Reader<'_> {
     fn fetch(&self, query: &Query<'_>, deadline: Option<Instant>) -> Result<Arc<Document>, LookupError> {
         self.was_asked.set(true);
-        let (background, discovery) = (&self.reactor.background, self.reactor.discovery());
+        let (background, discovery) = (&self.reactor.background, self.reactor.background.served());
         let (kinds, namespace, name, selector) = match *query {
             Query::Objects { kinds, namespace, name, selector } => (kinds.clone(), namespace, name, selector),
             Query::Resource { api_version, resource, namespace, name, selector } => {

@@ -40,7 +40,7 @@ use super::queue::{Attempt, Lane, Retry};
 use super::watches::{Seen, Subscription};
 use super::{Background, lock};
 use crate::engine::Snapshot;
-use crate::sources::kubernetes::{Backoff, Collection, Discovery};
+use crate::sources::kubernetes::{Backoff, Collection};
 
 /// How far the ledger may trail the work that is done. After a crash, that much may be done twice.
 const LEDGER_INTERVAL: Duration = Duration::from_secs(2);
@@ -131,10 +131,6 @@ impl Reactor {
         lock(&self.state)
     }
 
-    fn discovery(&self) -> Arc<Discovery> {
-        Arc::clone(&self.background.discovery.borrow())
-    }
-
     fn subscribe(
         &self,
         collection: Collection,
@@ -162,16 +158,16 @@ impl Reactor {
     }
 
     async fn keep(&self, ledger: &Ledger) {
-        let (mut written, mut backoff) = (None, Backoff::default());
+        let (mut written, mut backoff) = (ledger.read().await, Backoff::default());
         loop {
             let records = self.state().records();
-            if written.as_ref() != Some(&records) {
+            if written != records {
                 if let Err(error) = ledger.write(&records).await {
                     tracing::warn!(%error, "cannot record the progress of background work; trying again");
                     backoff.wait().await;
                     continue;
                 }
-                written = Some(records);
+                written = records;
                 backoff.reset();
             }
             _ = timeout(LEDGER_INTERVAL, self.ledger_is_due.notified()).await;

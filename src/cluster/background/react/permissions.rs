@@ -45,7 +45,7 @@ impl Reactor {
         known: &mut HashMap<Deed, bool>,
     ) -> Result<Vec<String>, ApiError> {
         let mut lacking = Vec::new();
-        for deed in deeds(acting, &self.discovery()) {
+        for deed in deeds(acting, &self.background.served()) {
             let is_allowed = match known.get(&deed) {
                 Some(&is_allowed) => is_allowed,
                 None => may(&self.background.api, &deed).await?,

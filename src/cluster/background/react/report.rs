@@ -49,7 +49,7 @@ impl Reactor {
     /// `error` is why the plan could not be carried out. A report that cannot be written does not fail the job.
     pub(super) async fn report(&self, trigger: Value<'_>, plan: &Plan, error: Option<&str>) {
         let (Reports { store, args }, subject) = (&self.reports, Reference::to_object(trigger));
-        let served = self.discovery();
+        let served = self.background.served();
         let resource = served.by_kind(&subject.api_version, &subject.kind);
         let is_due = args.admission_reports
             && plan.is_news

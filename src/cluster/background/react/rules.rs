@@ -68,7 +68,7 @@ impl Acting {
 
 impl Reactor {
     pub(super) fn arm(&self, catalog: &Catalog) {
-        let (state, discovery) = (&mut *self.state(), self.discovery());
+        let (state, discovery) = (&mut *self.state(), self.background.served());
         state.snapshot = Arc::clone(&catalog.engine);
         state.screen = Arc::new(Screen::new(&catalog.webhook_settings, &self.background.installation));
         let mut before = std::mem::take(&mut state.rules);
@@ -105,7 +105,7 @@ impl Reactor {
         let synchronized = state.rules.values_mut().filter(|armed| armed.synchronizes());
         synchronized.flat_map(|armed| armed.progress.values_mut()).for_each(|it| it.replay = Replay::Wanted);
         state.dormant.keys().for_each(|id| self.lane.add(Job::Retire(Arc::clone(id))));
-        self.watch_triggers(state, &self.discovery());
+        self.watch_triggers(state, &self.background.served());
         self.rules_changed.notify_one();
     }
 }

@@ -59,7 +59,7 @@ impl Reactor {
 
     /// The resource of each write.
     pub(super) fn resources_of(&self, plan: &Plan, acting: &Acting) -> Result<Vec<Resource>, Retry> {
-        let discovery = self.discovery();
+        let discovery = self.background.served();
         let resource_of = |Write { object, through }: &Write| {
             let text = |field: &str| object[field].as_str().unwrap_or_default();
             let own = Kinds::by_kind(text("apiVersion"), text("kind"));
@@ -126,7 +126,7 @@ impl Reactor {
         let (path, wanted) = (path_of(resource, object), Document::from_json(object));
         let existing = self.background.api.get_if_exists(&path).await?;
         let settle = |object: Value<'_>| {
-            let (collection, discovery) = (resource.collection(), self.discovery());
+            let (collection, discovery) = (resource.collection(), self.background.served());
             self.state().downstream.settle(&collection, object, digest(wanted.value()), &discovery);
         };
         let written = match existing.as_ref().map(Document::value) {

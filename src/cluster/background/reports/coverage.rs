@@ -42,7 +42,8 @@ impl Coverage {
             let address = Arc::as_ptr(&entry.content).addr();
             match &*entry.content {
                 Ok(Content::Definition(definition, Compiled::Policy(policy))) => {
-                    if coverage.add_rules(policy, args) {
+                    let is_scanned = coverage.add_rules(policy, args);
+                    if is_scanned {
                         coverage.add_resources(listable(&kinds_of(definition), discovery), address);
                     }
                 }

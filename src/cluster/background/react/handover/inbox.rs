@@ -70,7 +70,10 @@ impl Reactor {
         let Some(secret) = self.background.api.get_if_exists(&path).await? else { return Ok(()) };
         let outcome = match HandOver::from_secret(secret.value()) {
             Some(handover) => self.act_on(&Job::HandedOver(name.into()), &handover).await,
-            None => Ok(tracing::error!(secret = name, "dropping a hand-over that cannot be read")),
+            None => {
+                tracing::error!(secret = name, "dropping a hand-over that cannot be read");
+                Ok(())
+            }
         };
         if is_over(&outcome, attempt) {
             self.delete_at(&path, uid_of(secret.value())).await?;
@@ -115,7 +118,7 @@ impl Reactor {
 
     /// The request's resource, where to see its effect, and whether it bears usher's name.
     fn address(&self, request: Value<'_>) -> Result<(Arc<Resource>, Option<String>, bool), Retry> {
-        let (request, discovery) = (Request::new(request, Origin::Admission)?, self.discovery());
+        let (request, discovery) = (Request::new(request, Origin::Admission)?, self.background.served());
         let kinds =
             Kinds::by_resource(request.resource.group, request.resource.version, request.resource.resource);
         let resource =

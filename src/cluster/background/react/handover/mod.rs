@@ -125,9 +125,7 @@ async fn send_all(api: Api, installation: Installation, mut unsent: mpsc::Receiv
             );
         }
     };
-    stream::poll_fn(|context| unsent.poll_recv(context))
-        .for_each_concurrent(CONCURRENT_WRITES, |it| send(it))
-        .await;
+    stream::poll_fn(|context| unsent.poll_recv(context)).for_each_concurrent(CONCURRENT_WRITES, send).await;
 }
 
 impl HandOver {
