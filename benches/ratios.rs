@@ -60,7 +60,7 @@ fn replay(case: &Case) {
         let memory = peak_memory(command.args((0..files).map(|_| &file)).stdout(Stdio::null()));
         let each = started.elapsed() / (files * IN_A_FILE);
         let best = (0..BATCHES).map(|_| batch(&mut baseline)).min().unwrap_or_default();
-        let name = format!("Replay of {files},000 reviews in {memory} ÷ {}", case.name());
+        let name = format!("Replay of {files} thousand reviews in {memory} ÷ {}", case.name());
         println!("| {name} | {each:.1?} | {best:.1?} | {:.3} |", each.div_duration_f64(best));
     }
 }

@@ -12,7 +12,7 @@ use usher::policy::files;
 use usher::sources::offline::resource_of;
 use usher::value::yaml;
 
-use crate::support::{Authority, Client, Connection, Files, Usher, repository, shared, usher};
+use crate::support::{Authority, Client, Connection, Files, Usher, is_isolated, repository, shared, usher};
 
 /// Fields that reach outside the request, act after it, or belong to the CEL family.
 const OUTSIDE: [&str; 9] = [
@@ -52,7 +52,8 @@ fn the_webhook_agrees_with_apply_on_the_projects_own_suites() {
 
 #[test]
 fn the_webhook_agrees_with_apply_on_the_corpus() {
-    let Some(corpus) = shared("corpus") else { return };
+    // The corpus names real registries.
+    let Some(corpus) = shared("corpus").filter(|_| is_isolated()) else { return };
     let mut suites = Vec::new();
     find_suites(&corpus, &mut suites);
     assert!(suites.len() > 100, "only {} suites are self-contained", suites.len());

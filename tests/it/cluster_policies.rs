@@ -12,8 +12,10 @@ fn missing_crds_are_named_and_then_ready_means_in_force() {
     let Some(cluster) = Installation::without_crds(&ControlPlaneOptions::default()) else { return };
     let mut usher = Usher::spawn(&mut cluster.serve_command(&[]), cluster.webhook_port);
     assert!(usher.wait_for_log("missing CRDs").contains("clusterpolicies.kyverno.io"));
-    let readiness = Client::http(usher.metrics_port).get("/health/readiness");
-    assert!(readiness.status == 503 && readiness.text().contains("missing CRDs"));
+    wait_until("the probe names the reason", || {
+        let readiness = Client::http(usher.metrics_port).try_get("/health/readiness");
+        readiness.is_ok_and(|reply| reply.status == 503 && reply.text().contains("missing CRDs"))
+    });
     cluster.install_crds();
     usher.wait_until_ready();
 

@@ -7,7 +7,9 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use usher::value::yaml;
 
-use crate::support::{Files, assert_contains, cluster_policy, repository, require_label, run, shared, usher};
+use crate::support::{
+    Files, assert_contains, cluster_policy, is_isolated, repository, require_label, run, shared, usher,
+};
 
 pub fn pod() -> Value {
     json!({
@@ -263,7 +265,8 @@ fn a_name_that_selects_nothing_is_an_error() {
 
 #[test]
 fn its_verdicts_are_those_of_apply_across_the_corpus() {
-    let Some(corpus) = shared("corpus") else { return };
+    // The corpus names real registries.
+    let Some(corpus) = shared("corpus").filter(|_| is_isolated()) else { return };
     let mut folders = vec![corpus];
     let mut suites = Vec::new();
     while let Some(folder) = folders.pop() {

@@ -20,7 +20,9 @@ use super::report::Output;
 use super::{Error, Exit, Result, terminal};
 use crate::cluster::InstallationArgs;
 use crate::policy::{Definition, Operation};
+use crate::sources::images::{self, Images};
 use crate::sources::live::Allowance;
+use crate::sources::live::{Allowance, Gate};
 
 const FILES: &str = "Without a cluster";
 const CLUSTER: &str = "Cluster";
@@ -57,6 +59,14 @@ pub struct Args {
     /// A Context file: objects and images that policies may look up
     #[arg(long, value_name = "FILE", conflicts_with = "cluster", help_heading = FILES)]
     context_file: Option<PathBuf>,
+    /// Look images up in their registries, with the local Docker credentials
+    #[arg(long, conflicts_with = "cluster", help_heading = FILES)]
+    registry: bool,
+    /// Let policies reach this registry's host, address or range although it is local
+    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', conflicts_with = "cluster", help_heading = FILES)]
+    allow_egress: Vec<Allowance>,
+    #[command(flatten)]
+    images: images::Args,
     /// The parameters of admission policies
     #[arg(long, value_delimiter = ',', value_name = "PATH", conflicts_with = "cluster", help_heading = FILES)]
     parameter_resource: Vec<PathBuf>,
@@ -105,7 +115,9 @@ pub fn run(args: Args) -> Result<Exit> {
 /// Takes the very path of `apply`.
 fn explain_files(args: &Args) -> Result<Vec<Explanation>> {
     let resources = Resources::read(&args.resource).complete()?;
-    let runner = Runner::load(inputs(args)?)?;
+    let mut runner = Runner::load(inputs(args)?)?;
+    let images = Images::new(&args.images, Gate::allowing(args.allow_egress.clone()), None, args.registry);
+    runner.reach(images.map_err(Error::new)?, args.registry);
     runner.warnings().iter().for_each(terminal::diagnostic);
     let read = |json| Definition::from_json(json, &mut Vec::new()).ok();
     let definitions: Vec<_> = runner.policies().iter().map(|it| (&it.json["kind"], read(&it.json))).collect();

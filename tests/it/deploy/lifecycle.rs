@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::node::{is_isolated, items, route_service, run_pod};
+use super::node::{has_node, items, route_service, run_pod};
 use super::{helm, render};
 use crate::support::{Authority, ControlPlane, ControlPlaneOptions, repository, wait_until};
 
@@ -41,7 +41,7 @@ struct Cluster {
 
 impl Cluster {
     fn start() -> Option<Self> {
-        if !is_isolated() {
+        if !has_node() {
             return None;
         }
         let audit = tempfile::tempdir().unwrap();

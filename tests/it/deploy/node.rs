@@ -12,35 +12,18 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use crate::support::{Client, ControlPlane, Daemon, program, run, skip, usher, wait_for, wait_until};
+use crate::support::{Client, ControlPlane, Daemon, is_isolated, program, run, usher, wait_for, wait_until};
 
-const INSIDE: &str = "INSIDE_TEST_NAMESPACES";
 const ACCOUNT_FILES: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/// Whether the caller is the copy of the test that runs inside. If not, that copy has run and passed.
-pub fn is_isolated() -> bool {
-    if std::env::var_os(INSIDE).is_some() {
-        run(Command::new("ip").args(["link", "set", "lo", "up"]), "").success();
-        run(Command::new("mount").args(["-t", "tmpfs", "tmpfs", "/var/run"]), "").success();
-        return true;
-    }
-    let needed = ["unshare", "ip", "helm", "kube-apiserver", "kube-controller-manager"];
-    if !needed.into_iter().all(|name| program(name).is_some()) {
+/// Whether the caller is the copy of the test that runs where it can have a node. If not, that copy has passed.
+pub fn has_node() -> bool {
+    let needed = ["helm", "kube-apiserver", "kube-controller-manager"];
+    if !needed.into_iter().all(|name| program(name).is_some()) || !is_isolated() {
         return false;
     }
-    let unshare = |program: &Path| {
-        let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--net", "--mount"]).arg(program).env(INSIDE, "1");
-        command
-    };
-    if !run(&mut unshare(Path::new("true")), "").ok() {
-        skip("this user may not make namespaces");
-        return false;
-    }
-    let test = thread::current().name().unwrap().to_owned();
-    let inside = run(unshare(&std::env::current_exe().unwrap()).args(["--exact", &test]), "");
-    assert!(inside.ok() && inside.stdout.contains("1 passed"), "{}{}", inside.stdout, inside.stderr);
-    false
+    run(Command::new("mount").args(["-t", "tmpfs", "tmpfs", "/var/run"]), "").success();
+    true
 }
 
 /// Runs the newest Pod that Kubernetes made for a component, and waits for its readiness probe.
