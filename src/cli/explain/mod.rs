@@ -21,7 +21,6 @@ use super::{Error, Exit, Result, terminal};
 use crate::cluster::InstallationArgs;
 use crate::policy::{Definition, Operation};
 use crate::sources::images::{self, Images};
-use crate::sources::live::Allowance;
 use crate::sources::live::{Allowance, Gate};
 
 const FILES: &str = "Without a cluster";
@@ -62,9 +61,6 @@ pub struct Args {
     /// Look images up in their registries, with the local Docker credentials
     #[arg(long, conflicts_with = "cluster", help_heading = FILES)]
     registry: bool,
-    /// Let policies reach this registry's host, address or range although it is local
-    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', conflicts_with = "cluster", help_heading = FILES)]
-    allow_egress: Vec<Allowance>,
     #[command(flatten)]
     images: images::Args,
     /// The parameters of admission policies
@@ -87,7 +83,7 @@ pub struct Args {
     #[arg(long, value_name = "NS", requires = "cluster", help_heading = CLUSTER)]
     exception_namespace: Option<String>,
     /// Let policies call this host, address or range although it is local or cloud metadata
-    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', requires = "cluster", help_heading = CLUSTER)]
+    #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', help_heading = CLUSTER)]
     allow_egress: Vec<Allowance>,
     #[command(flatten)]
     installation: InstallationArgs,
