@@ -2,7 +2,7 @@
 
 use super::Reactor;
 use super::evaluate::Plan;
-use crate::cluster::background::reports::{Args, Finding, Store, is_reported};
+use crate::cluster::background::reports::{Args, Finding, Store, is_reported, wants_reports};
 use crate::cluster::events::Reference;
 use crate::engine::{Family, Gvk, Phase, RuleResult, Status};
 use crate::sources::kubernetes::{Api, key_of};
@@ -29,7 +29,7 @@ pub(super) fn finding(result: &RuleResult<'_>) -> Option<Finding> {
     // A MutatingPolicy has one result in a report, and that of its own object comes first.
     let has_other =
         policy.family == Family::Cel && policy.rules.iter().any(|rule| rule.phase == Phase::Mutate);
-    if is_idle || has_other {
+    if is_idle || has_other || !wants_reports(policy) {
         return None;
     }
     let written = result.effects.iter().filter(|effect| effect.status == Status::Pass).map(|effect| {

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::finding::Finding;
 use super::store::Store;
-use super::{Args, is_reported};
+use super::{Args, is_reported, wants_reports};
 use crate::cluster::background::queue::{Attempt, Lane, Queue, Retry};
 use crate::cluster::background::watches::{digest, uid_of};
 use crate::cluster::background::{self, existing, lock};
@@ -75,7 +75,7 @@ impl Reporter {
                 && result.status == Status::Skip
                 && result.exceptions.is_empty()
         };
-        !self.args.scans(result.policy, result.rule) && !is_idle()
+        !self.args.scans(result.policy, result.rule) && !is_idle() && wants_reports(result.policy)
     }
 }
 

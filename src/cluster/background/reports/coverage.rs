@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::finding::{Finding, RuleKey, rule_key};
-use super::{Args, is_reported};
+use super::{Args, is_reported, wants_reports};
 use crate::cluster::background::existing::{kinds_constrained, kinds_matched, listable};
 use crate::cluster::catalog::{Catalog, Content};
 use crate::cluster::events::Reference;
@@ -57,6 +57,9 @@ impl Coverage {
 
     /// Says whether any of them is scanned.
     fn add_rules(&mut self, policy: &Arc<CompiledPolicy>, args: &Args) -> bool {
+        if !wants_reports(policy) {
+            return false;
+        }
         for rule in policy.rules.iter().filter(|rule| matches!(rule.phase, Phase::Mutate | Phase::Validate)) {
             let author = if args.scans(policy, rule) { Author::Scan } else { Author::Admission };
             let known = self.authors.entry(joined(rule_key(policy, rule))).or_insert(author);

@@ -59,6 +59,12 @@ impl Args {
     }
 }
 
+/// A policy keeps its results out of reports with a label.
+#[inline]
+pub(super) fn wants_reports(policy: &CompiledPolicy) -> bool {
+    policy.metadata.labels.get("reports.kyverno.io/disabled").is_none_or(|disabled| disabled == "false")
+}
+
 /// Reports on reports would never end, and Events and Leases change too often to be worth one.
 pub(super) fn is_reported(group: &str, plural: &str) -> bool {
     !matches!(

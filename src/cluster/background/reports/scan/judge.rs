@@ -4,6 +4,7 @@ use super::Scanner;
 use crate::cluster::background::existing::Judge;
 use crate::cluster::background::reports::coverage::Coverage;
 use crate::cluster::background::reports::finding::Finding;
+use crate::cluster::background::reports::wants_reports;
 use crate::cluster::events::Event;
 use crate::cluster::violations::found_by_scan;
 use crate::engine::{Phase, Policies, RuleResult, Selection, Status};
@@ -42,7 +43,7 @@ impl Scanner {
                 }));
             }
             let mut found = Found::default();
-            for result in &results {
+            for result in results.iter().filter(|result| wants_reports(result.policy)) {
                 let finding = Finding::new(result, "background scan");
                 if !self.args.shows(&finding.result) {
                     continue;
