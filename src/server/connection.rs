@@ -10,12 +10,11 @@ use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::TcpStream;
-use tokio_rustls::server::TlsStream;
 
 use super::gateway::Stage;
 use super::metrics::OWN;
-use super::read_ahead::ReadAhead;
 use super::route::LONGEST_TIMEOUT;
+use super::tls_stream::TlsStream;
 use super::{Gateway, webhook};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -40,9 +39,8 @@ pub(super) struct Peer {
 pub(super) async fn serve(stream: TcpStream, gateway: Arc<Gateway>, worker: usize) {
     // Boxed, or each connection's task would keep room for the handshake's state.
     let Some(stream) = Box::pin(handshake(stream, &gateway)).await else { return };
-    let session = stream.get_ref().1;
-    let multiplexed = session.alpn_protocol() == Some(b"h2");
-    let certified = session.peer_certificates().is_some();
+    let multiplexed = stream.terms().alpn_protocol() == Some(b"h2");
+    let certified = stream.terms().peer_certificates().is_some();
     let peer = Arc::new(Peer { gateway, worker, certified, active: AtomicBool::new(true) });
     let service = service_fn(|request| {
         peer.active.store(true, Ordering::Relaxed);
@@ -62,13 +60,13 @@ pub(super) async fn serve(stream: TcpStream, gateway: Arc<Gateway>, worker: usiz
     }
 }
 
-async fn handshake(stream: TcpStream, gateway: &Gateway) -> Option<Box<TlsStream<ReadAhead>>> {
+async fn handshake(stream: TcpStream, gateway: &Gateway) -> Option<Box<TlsStream>> {
     let accepted =
-        tokio::time::timeout(HANDSHAKE_TIMEOUT, gateway.tls.acceptor().accept(ReadAhead::new(stream))).await;
+        tokio::time::timeout(HANDSHAKE_TIMEOUT, TlsStream::accept(stream, gateway.tls.config())).await;
     match accepted.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(stream) => {
             OWN.handshakes.with_label_values(&["success"]).inc();
-            Some(Box::new(stream))
+            Some(stream)
         }
         // TCP health checks connect and leave.
         Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => None,
