@@ -1,19 +1,29 @@
 //! Lets the requests that are ready together go through each stage together.
 //!
 //! Reading, reviewing and writing each fill the processor's caches and its branch predictor with their own
-//! code. Thirty reviews in a row cost a fifth less than thirty with system calls between them.
+//! code, so reviews in a row cost less than reviews with system calls between them.
 
 use std::task::Poll;
+
+use tokio::runtime::Builder;
 
 use super::limits::InFlight;
 
 /// Each member holds its body while it waits.
-const LARGEST: usize = 64;
+const LARGEST: u32 = 32;
+
+/// A member is polled for each of the three stages, and now and then for its timer.
+const POLLS_PER_MEMBER: u32 = 4;
+
+/// Makes a runtime take one cohort from the kernel at a time, and finish it before it asks for the next.
+pub(super) fn pace(runtime: &mut Builder) -> &mut Builder {
+    runtime.max_io_events_per_tick(LARGEST as usize).event_interval(LARGEST * POLLS_PER_MEMBER)
+}
 
 /// Runs `review` after the other connections that are ready have been read, and ends after their reviews.
 #[inline]
 pub(super) async fn join<T>(in_flight: &InFlight, review: impl Future<Output = T>) -> T {
-    if !in_flight.is_quiet(LARGEST) {
+    if !in_flight.is_far_from_limit() {
         return review.await;
     }
     step_back().await;
@@ -42,6 +52,9 @@ async fn step_back() {
 mod tests {
     use std::sync::{Arc, Mutex};
 
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::UnixStream;
+
     use super::*;
 
     /// The order in which three requests that are ready at once are read, reviewed and written.
@@ -66,5 +79,23 @@ mod tests {
     async fn requests_wait_for_each_other_only_far_below_the_limit() {
         assert_eq!(stages(100).await, ["read ", "review ", "write "].map(|stage| stage.repeat(3)).concat());
         assert_eq!(stages(1).await, "read review write ".repeat(3));
+    }
+
+    #[test]
+    fn a_crowd_is_served_in_cohorts() {
+        let runtime = pace(Builder::new_current_thread().enable_io()).build().unwrap();
+        let (in_flight, _within) = (Arc::new(InFlight::new(1000, 1)), runtime.enter());
+        let crowd = (0..4 * LARGEST).map(|_| {
+            let (in_flight, (mut client, mut server)) = (in_flight.clone(), UnixStream::pair().unwrap());
+            tokio::spawn(async move {
+                client.write_u8(1).await.unwrap();
+                server.read_u8().await.unwrap();
+                let _ticket = in_flight.admit(0).unwrap();
+                join(&in_flight, async { in_flight.requests() }).await
+            })
+        });
+        let company = runtime.block_on(futures_util::future::try_join_all(crowd)).unwrap();
+        let largest = company.into_iter().max().unwrap() as u32;
+        assert!((LARGEST / 2..=LARGEST).contains(&largest), "{largest}");
     }
 }

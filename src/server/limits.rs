@@ -84,9 +84,8 @@ impl InFlight {
         self.requests.used()
     }
 
-    /// Whether there are at most `few` requests, and they are far from the limit.
-    pub fn is_quiet(&self, few: usize) -> bool {
-        self.requests() <= few.min(self.requests.limit / 4)
+    pub fn is_far_from_limit(&self) -> bool {
+        self.requests() <= self.requests.limit / 4
     }
 
     pub fn bytes(&self) -> usize {

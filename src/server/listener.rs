@@ -2,6 +2,7 @@
 //!
 //! A connection stays on its worker for life, so a review never crosses threads or wakes another core.
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -11,14 +12,18 @@ use std::time::{Duration, Instant};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
 
 use super::gateway::Stage;
 use super::metrics::OWN;
 use super::route::LONGEST_TIMEOUT;
-use super::{Gateway, connection, monitor};
+use super::{Gateway, cohort, connection, monitor};
 
 /// The API server opens a connection for each call of a burst.
 const BACKLOG: u32 = 4096;
+
+/// Open connections of the metrics port.
+const MAX_SCRAPERS: usize = 128;
 
 /// The main thread's usual size, so that what compiles and evaluates offline also does here.
 pub const STACK: usize = 8 << 20;
@@ -39,7 +44,7 @@ pub struct Server {
     pub metrics_address: SocketAddr,
     gateway: Arc<Gateway>,
     workers: Arc<[Worker]>,
-    accepting: tokio::task::JoinHandle<()>,
+    accepting: JoinHandle<()>,
     _front: Thread,
 }
 
@@ -100,10 +105,15 @@ async fn next(listener: &TcpListener) -> Option<TcpStream> {
 }
 
 async fn accept_scrapes(listener: TcpListener, gateway: Arc<Gateway>) {
+    let mut open = VecDeque::<JoinHandle<()>>::new();
     loop {
-        if let Some(stream) = next(&listener).await {
-            tokio::spawn(monitor::serve(stream, gateway.clone()));
+        let Some(stream) = next(&listener).await else { continue };
+        open.retain(|connection| !connection.is_finished());
+        // The oldest makes way, so that idle clients cannot lock a probe out.
+        if open.len() >= MAX_SCRAPERS {
+            open.pop_front().inspect(JoinHandle::abort);
         }
+        open.push_back(tokio::spawn(monitor::serve(stream, gateway.clone())));
     }
 }
 
@@ -182,7 +192,8 @@ struct Thread {
 impl Thread {
     fn spawn(name: String) -> io::Result<Self> {
         let mut builder = tokio::runtime::Builder::new_current_thread();
-        let runtime = builder.enable_all().thread_name("usher-pool").thread_stack_size(STACK).build()?;
+        builder.enable_all().thread_name("usher-pool").thread_stack_size(STACK);
+        let runtime = cohort::pace(&mut builder).build()?;
         let (_stop, stopped) = oneshot::channel();
         let handle = runtime.handle().clone();
         std::thread::Builder::new().name(name).stack_size(STACK).spawn(move || {

@@ -35,9 +35,14 @@ async fn answer(gateway: Arc<Gateway>, path: &str) -> Reply {
         let routes = "try /metrics, /health/liveness or /health/readiness\n";
         return health(&gateway, path).unwrap_or_else(|| reply::text(StatusCode::NOT_FOUND, routes));
     }
-    let _turn = RENDERING.lock().await;
+    let turn = RENDERING.lock().await;
+    // The turn moves into the job: a scraper that leaves must not free it early.
+    let render = move || {
+        let _turn = turn;
+        gateway.render_metrics()
+    };
     // Thousands of series take milliseconds to write, and this thread also accepts the webhook's connections.
-    match tokio::task::spawn_blocking(move || gateway.render_metrics()).await {
+    match tokio::task::spawn_blocking(render).await {
         Ok(Ok(text)) => reply::with_type(HeaderValue::from_static(prometheus::TEXT_FORMAT), text.into()),
         _ => reply::text(StatusCode::INTERNAL_SERVER_ERROR, "the metrics could not be written\n"),
     }

@@ -55,7 +55,12 @@ async fn dispatch(peer: &Peer, request: &mut http::Request<Incoming>) -> Result<
             Box::pin(shadow::answer(gateway, webhook, received)).await
         }
         Route::Resource(webhook) => {
-            cohort::join(&gateway.in_flight, pin!(review::answer(gateway, webhook, received))).await
+            let answer = pin!(review::answer(gateway, webhook, received));
+            // The streams of an HTTP/2 connection are read and written together as it is.
+            match request.version() {
+                Version::HTTP_2 => answer.await,
+                _ => cohort::join(&gateway.in_flight, answer).await,
+            }
         }
         Route::Definition => Box::pin(own_routes::check_definition(gateway, received)).await,
         Route::Verify => own_routes::verify(&received.body),

@@ -146,3 +146,15 @@ fn runaways_in_parallel_share_one_budget_and_fail_no_other_review() {
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     assert!(peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() < 1 << 20, "{peak}");
 }
+
+#[test]
+fn idle_clients_of_the_metrics_port_make_way() {
+    let webhook = Webhook::start(NO_ESCALATION, &[]);
+    let mut idle: Vec<_> = (0..200).map(|_| Client::http(webhook.metrics_port).connect().unwrap()).collect();
+    assert!(webhook.is_ready());
+    let answers = |connection: &mut Connection| {
+        connection.request("GET", "/health/liveness", "text/plain", b"").is_ok()
+    };
+    let open: Vec<_> = idle.iter_mut().map(answers).collect();
+    assert!(!open[..72].contains(&true) && !open[80..].contains(&false), "{open:?}");
+}
