@@ -44,15 +44,6 @@ pub async fn read(api: &Api, collection: Collection, it: &Reference) -> Result<O
     Ok(found.filter(|found| it.uid.is_empty() || uid_of(found.value()) == it.uid))
 }
 
-/// `None` only if the API server says that this object does not exist. It also answers 404 for a version that
-/// it no longer serves, which must not be a reason to delete anything.
-pub async fn read_unless_gone(api: &Api, path: &str) -> Result<Option<Document>, ApiError> {
-    match api.get(path).await {
-        Err(error) if error.is_not_found() && error.to_string().ends_with("\" not found") => Ok(None),
-        other => other.map(Some),
-    }
-}
-
 /// Deletes `object` unless it has changed since it was read, which is a conflict. Says whether it was there.
 pub async fn delete(
     api: &Api,

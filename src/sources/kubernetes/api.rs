@@ -183,6 +183,15 @@ impl Api {
         }
     }
 
+    /// `None` only if the API server says that this object does not exist. It also answers 404 for a version that
+    /// it has stopped serving, which says nothing of the object.
+    pub async fn get_unless_gone(&self, path: &str) -> Result<Option<Document>, ApiError> {
+        match self.get(path).await {
+            Err(error) if error.is_not_found() && error.to_string().ends_with("\" not found") => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
     pub async fn create(&self, path: &str, object: &Json) -> Result<Document, ApiError> {
         self.call(Call::new(Method::POST, path).with_body(object)).await
     }

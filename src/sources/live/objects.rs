@@ -40,7 +40,7 @@ async fn find(
 ) -> Result<Vec<Document>, ApiError> {
     let (collection, mut found, mut size) = (resource.collection().within(namespace), Vec::new(), 0);
     if !name.is_empty() && (!namespace.is_empty() || !resource.namespaced) {
-        found.extend(api.get_if_exists(&collection.object(name)).await?);
+        found.extend(api.get_unless_gone(&collection.object(name)).await?);
     } else {
         let collection = if name.is_empty() { collection } else { collection.named(name) };
         list(api, &collection.labelled(selector), &mut |object| {
@@ -62,4 +62,38 @@ async fn find(
         parts.extend(api.get_if_exists(&path).await?);
     }
     Ok(parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    /// The search for one object on an API server that answers 404 with `message`.
+    async fn search(message: &str) -> Result<usize, ApiError> {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let cluster =
+            json!({"name": "a", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}});
+        let context = json!({"name": "a", "context": {"cluster": "a"}});
+        let kubeconfig = tempfile::NamedTempFile::new().unwrap();
+        let config = json!({"clusters": [cluster], "contexts": [context], "current-context": "a"});
+        std::fs::write(&kubeconfig, config.to_string()).unwrap();
+        let api = Api::connect(Some(kubeconfig.path()), None).await.unwrap();
+        let answer = format!("HTTP/1.0 404 Not Found\r\n\r\n{}", json!({"message": message}));
+        tokio::spawn(async move {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            assert!(stream.read(&mut [0; 4096]).await.unwrap() > 0);
+            stream.write_all(answer.as_bytes()).await.unwrap();
+        });
+        let teams = Resource { version: "v1".into(), plural: "teams".into(), ..Resource::default() };
+        find(&api, &teams, "", ["", "red", ""]).await.map(|found| found.len())
+    }
+
+    #[tokio::test]
+    async fn a_version_that_is_not_served_is_no_proof_that_an_object_is_absent() {
+        assert_eq!(search(r#"teams "red" not found"#).await, Ok(0));
+        assert!(search("the server could not find the requested resource").await.unwrap_err().is_not_found());
+    }
 }

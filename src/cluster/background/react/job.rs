@@ -8,7 +8,7 @@ use super::downstream::Made;
 use super::evaluate::{Plan, Question};
 use super::rules::Acting;
 use super::{Job, Pair, Reactor, SOON, State, is_over};
-use crate::cluster::background::existing::{read_unless_gone, request_about};
+use crate::cluster::background::existing::request_about;
 use crate::cluster::background::queue::{Attempt, Retry};
 use crate::cluster::background::watches::uid_of;
 use crate::engine::{Origin, Status};
@@ -176,7 +176,7 @@ impl Reactor {
         if let Some(tracked) = self.state().tracked.get(pair) {
             causes.trigger = tracked.trigger.clone();
         }
-        let trigger = match read_unless_gone(&self.background.api, &causes.trigger.path()).await? {
+        let trigger = match self.background.api.get_unless_gone(&causes.trigger.path()).await? {
             // A namesake may be the same trigger restored from a backup, so nothing is deleted on its account.
             Some(other) if uid_of(other.value()) != &*pair.trigger_uid => return Ok(()),
             Some(trigger) if trigger.value().at(&["metadata", "deletionTimestamp"]).is_null() => trigger,

@@ -13,7 +13,6 @@ use super::job::Standing;
 use super::own::FIELD_MANAGER;
 use super::rules::Acting;
 use super::{Job, Pair, Reactor};
-use crate::cluster::background::existing::read_unless_gone;
 use crate::cluster::background::queue::Retry;
 use crate::cluster::background::watches::{digest, fingerprint, uid_of};
 use crate::cluster::events::{Event, Reference};
@@ -176,7 +175,7 @@ impl Reactor {
     /// When a rule cannot say what it wants, only the clones of sources that are surely gone are deleted.
     pub(super) async fn prune_orphaned_clones(&self, standing: &Standing) -> Result<(), Retry> {
         for (made, source) in standing.made.iter().filter_map(|made| Some((made, made.source.as_ref()?))) {
-            if read_unless_gone(&self.background.api, source).await?.is_none() {
+            if self.background.api.get_unless_gone(source).await?.is_none() {
                 self.delete(made).await?;
             }
         }
