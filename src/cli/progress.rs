@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rayon::prelude::*;
 
+use crate::server::STACK;
+
 /// A run that ends sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(500);
-
-/// As much as the main thread has, so that what works for one resource works for many.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Maps `items` in parallel and keeps their order. `noun` names them on the bar.
 pub fn map<'a, T: Sync, R: Send>(noun: &str, items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
@@ -22,7 +21,7 @@ pub fn map<'a, T: Sync, R: Send>(noun: &str, items: &'a [T], work: impl Fn(&'a T
         return items.par_iter().map(&work).collect();
     }
     // This fails only if the pool is there already.
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK).build_global();
 
     let bar = ProgressBar::with_draw_target(Some(items.len() as u64), ProgressDrawTarget::hidden());
     let (start, shown) = (Instant::now(), Once::new());

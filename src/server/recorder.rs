@@ -11,6 +11,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+use super::STACK;
 use super::metrics::OWN;
 use crate::admission::recording::{HEADER, line_of};
 use crate::engine::Phase;
@@ -47,7 +48,7 @@ impl Recorder {
         files.current = Some(files.rotate()?);
         let (queue, queued) = mpsc::unbounded_channel();
         // Writing a value recurses as deep as it nests.
-        let thread = std::thread::Builder::new().name("recorder".into()).stack_size(8 << 20);
+        let thread = std::thread::Builder::new().name("recorder".into()).stack_size(STACK);
         thread.spawn(move || write_all(queued, files))?;
         Ok(Self { ratio, queue, room: Arc::new(Semaphore::new(QUEUED_BYTES)) })
     }

@@ -41,8 +41,8 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def wait_until(what: str, condition: Callable[[], object], pause: float = 0.05) -> None:
-    deadline = time.monotonic() + PATIENCE
+def wait_until(what: str, condition: Callable[[], object], pause: float = 0.05, patience: float = PATIENCE) -> None:
+    deadline = time.monotonic() + patience
     while not condition():
         if time.monotonic() > deadline:
             raise Failure(f"gave up waiting until {what}")

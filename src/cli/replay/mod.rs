@@ -20,14 +20,13 @@ use super::{Error, Exit, Result, terminal};
 use crate::cluster::config::Config;
 use crate::engine::{Settings, Snapshot};
 use crate::policy;
+use crate::server::STACK;
 use crate::sources::kubernetes::Discovery;
 use crate::sources::offline::Offline;
 use crate::value::{Document, Value};
 
 /// Apart from 1, which says that the replay itself went wrong.
 const CHANGED: Exit = Exit(2);
-
-const STACK_BYTES: usize = 8 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,7 +76,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn on_threads(count: usize, worker: &Worker<'_>) -> Result<Findings> {
     thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || worker.run());
+        let spawn = |_| thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || worker.run());
         let mut findings = Findings::default();
         for thread in (0..count).map(spawn).collect::<Result<Vec<_>, _>>()? {
             findings.merge(thread.join().map_err(|_| Error::new("a thread met an internal error"))??);

@@ -4,8 +4,7 @@ use std::sync::OnceLock;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
-/// As for reviews, since scans evaluate the same policies.
-const STACK: usize = 8 << 20;
+use crate::server::STACK;
 
 /// A runtime whose threads use only the time that the process's other threads leave.
 pub fn yielding() -> Handle {
