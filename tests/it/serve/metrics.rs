@@ -90,6 +90,17 @@ fn a_trace_continues_the_api_servers() {
     );
 }
 
+#[test]
+fn the_collectors_password_stays_out_of_the_log() {
+    let collector = TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("--otlp-endpoint=http://user:hunter2@{}", collector.local_addr().unwrap());
+    let webhook = Webhook::start(NO_ESCALATION, &[&endpoint, "--trace-ratio=1"]);
+    std::thread::spawn(move || drop(collector.accept()));
+    webhook.ask("/validate", review("pod-typical"));
+    webhook.wait_for_log("cannot export traces");
+    assert!(!webhook.log().contains("hunter2"), "{}", webhook.log());
+}
+
 fn receive_export(collector: &TcpListener) -> Value {
     let (stream, _) = crate::support::wait_for("an export", || collector.accept());
     stream.set_nonblocking(false).unwrap();
