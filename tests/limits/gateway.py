@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -79,13 +79,13 @@ def outcome(response: http.client.HTTPResponse) -> str:
 
 
 @contextlib.contextmanager
-def serving(binary: Path, policies: list[Any], *flags: str) -> Iterator[Gateway]:
+def serving(binary: Path, policies: list[Any], *flags: str, under: Sequence[str] = ()) -> Iterator[Gateway]:
     with tempfile.TemporaryDirectory() as name, (Path(name) / "log").open("w") as log:
         folder = Path(name)
         (folder / "policies").mkdir()
         (folder / "policies/all.yaml").write_text("\n---\n".join(json.dumps(policy) for policy in policies))
         command = [str(binary), "serve", "--policies=policies", "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]
-        gateway = Gateway(subprocess.Popen([*command, *flags], cwd=folder, stderr=log), folder)
+        gateway = Gateway(subprocess.Popen([*under, *command, *flags], cwd=folder, stderr=log), folder)
         threading.Thread(target=gateway.guard_memory, daemon=True).start()
         try:
             gateway.port = int(gateway.wait_for_log(r"https://127.0.0.1:(\d+)")[1])

@@ -1,19 +1,26 @@
-"""Ten times the input must cost about ten times the CPU time, to review and to load."""
+"""Ten times the input must cost about ten times as much, to review and to load."""
 
 import contextlib
 import itertools
 import math
-from collections.abc import Callable
+import re
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from gateway import ask, serving
+from gateway import Gateway, ask, serving
 from inputs import Json, cel, classic, deny_if, pattern, review, validating
 
-HEADER = "| Input | CPU ms a review, for 100, 1,000 and 10,000 | Ratios | Ratios of loading |"
+HEADER = "| Input | CPU ms a review, for 100, 1,000 and 10,000 | Ratios | Of instructions | Of loading |"
 
-# A quadratic cost shows as nearly 100. A linear one can triple where policies outgrow the processor's caches, and
-# where the first attempt's budget no longer suffices.
-WORST_RATIO = 50
+COUNTS = (100, 1000, 10_000)
+
+# A quadratic cost shows as nearly 100. A linear time can triple where policies outgrow the processor's caches.
+WORST_TIME_RATIO = 50
+WORST_INSTRUCTION_RATIO = 15
+
+# It counts nothing until it is told to, so that loading stays quick.
+CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no", "--callgrind-out-file=counts"]
 
 Workload = tuple[list[Json], bytes]
 
@@ -69,26 +76,64 @@ CASES: dict[str, Callable[[int], Workload]] = {
 }
 
 
-def cost(binary: Path, workload: Workload) -> tuple[float, float]:
-    """CPU seconds for one review, the least of several rounds, and for the start."""
+@contextlib.contextmanager
+def reviewing(
+    binary: Path, workload: Workload, under: Sequence[str] = ()
+) -> Iterator[tuple[Gateway, Callable[[], None]]]:
+    """A gateway with the workload's policies, and a function that has it answer the review."""
     policies, body = workload
     mutates = "mutat" in str(policies[0]["spec"])
-    path, expected = ("/mutate", "patched") if mutates else ("/validate", "admitted")
+    path, expected = ("/mutate?timeout=30s", "patched") if mutates else ("/validate?timeout=30s", "admitted")
+
+    def once() -> None:
+        if (answer := ask(client, path, body)) != expected:
+            raise RuntimeError(f"it said: {answer[:300]}")
+
     # With a series for each rule, as there are by default for fewer rules.
-    with serving(binary, policies, "--max-series=100000") as gateway, contextlib.closing(gateway.connect()) as client:
+    flags = ["--max-series=100000", "--reload-interval=0"]
+    with serving(binary, policies, *flags, under=under) as gateway, contextlib.closing(gateway.connect()) as client:
+        yield gateway, once
+
+
+def seconds(binary: Path, workload: Workload) -> tuple[float, float]:
+    """Of CPU for one review, the least of several rounds, and for the start."""
+    with reviewing(binary, workload) as (gateway, once):
         loading, least = gateway.cpu_seconds(), math.inf
         for _ in range(6):
             start = gateway.cpu_seconds()
             for _ in range(5):
-                if (answer := ask(client, path, body)) != expected:
-                    raise RuntimeError(f"it said: {answer[:300]}")
+                once()
             least = min(least, (gateway.cpu_seconds() - start) / 5)
     return least, loading
 
 
+def instructions(binary: Path, workload: Workload) -> int:
+    """For one review. The least of three, since a review that is timed for the metrics takes more."""
+    with reviewing(binary, workload, CALLGRIND) as (gateway, once):
+
+        def control(option: str) -> None:
+            subprocess.run(["callgrind_control", option, str(gateway.process.pid)], check=True, capture_output=True)
+
+        once()
+        control("--instr=on")
+        for _ in range(3):
+            once()
+            control("--dump")
+        dumps = "".join(path.read_text() for path in gateway.folder.glob("counts.*"))
+    return min(map(int, re.findall(r"^totals: (\d+)", dumps, re.MULTILINE)))
+
+
+def ratios(costs: Sequence[float]) -> list[float]:
+    return [more / less for less, more in itertools.pairwise(costs)]
+
+
 def measure(binary: Path, name: str) -> tuple[list[str], str]:
-    reviewing, loading = zip(*(cost(binary, CASES[name](count)) for count in (100, 1000, 10_000)))
-    ratios = [[more / less for less, more in itertools.pairwise(costs)] for costs in (reviewing, loading)]
-    cells = [", ".join(f"{seconds * 1000:.2f}" for seconds in reviewing)]
-    cells += [", ".join(f"{ratio:.1f}" for ratio in row) for row in ratios]
-    return cells, "worse than linear" * (max(map(max, ratios)) > WORST_RATIO)
+    workloads = [CASES[name](count) for count in COUNTS]
+    times, loading = zip(*(seconds(binary, workload) for workload in workloads))
+    counts = [instructions(binary, workload) for workload in workloads]
+    cells = [", ".join(f"{time * 1000:.2f}" for time in times)]
+    cells += [", ".join(f"{ratio:.1f}" for ratio in ratios(costs)) for costs in (times, counts, loading)]
+    is_linear = (
+        max(ratios(times) + ratios(loading)) <= WORST_TIME_RATIO and max(ratios(counts)) <= WORST_INSTRUCTION_RATIO
+    )
+    return cells, "" if is_linear else "worse than linear"
