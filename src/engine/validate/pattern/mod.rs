@@ -36,7 +36,11 @@ pub enum RulePattern {
 impl RulePattern {
     pub fn new(template: Template) -> Self {
         let Some(value) = template.as_constant() else { return Self::Templated(template) };
-        Self::Constant(ConstantPattern::new(MutBorrow::new(Bump::new()), |arena| {
+        // A trial run tells the size. In one piece, a pattern takes less memory and fewer cache misses.
+        let mut trial = Bump::new();
+        Pattern::compile(value, &trial);
+        let size = value.footprint() + trial.iter_allocated_chunks().map(<[_]>::len).sum::<usize>();
+        Self::Constant(ConstantPattern::new(MutBorrow::new(Bump::with_capacity(size)), |arena| {
             let arena = &*arena.borrow_mut();
             Pattern::compile(value.copy_into(arena), arena)
         }))
