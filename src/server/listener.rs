@@ -45,6 +45,8 @@ pub struct Server {
     gateway: Arc<Gateway>,
     workers: Arc<[Worker]>,
     accepting: JoinHandle<()>,
+    /// Dropped to end the accepting.
+    stay_open: oneshot::Sender<()>,
     _front: Thread,
 }
 
@@ -62,20 +64,22 @@ impl Server {
             listen(metrics).map_err(|error| StartError::Listen(metrics, error))?;
         let workers: Arc<[_]> = (0..gateway.options.workers).map(Worker::spawn).collect::<Result<_, _>>()?;
         tokio::spawn(accept_scrapes(metrics, gateway.clone()));
-        let accepting = tokio::spawn(accept_reviews(webhook, gateway.clone(), workers.clone()));
-        Ok(Self { webhook_address, metrics_address, gateway, workers, accepting, _front: front })
+        let (stay_open, closing) = oneshot::channel();
+        let accepting = tokio::spawn(accept_reviews(webhook, gateway.clone(), workers.clone(), closing));
+        Ok(Self { webhook_address, metrics_address, gateway, workers, accepting, stay_open, _front: front })
     }
 
     /// Stops without failing a request.
     ///
     /// For `delay` it serves on, not ready and closing each connection after its answer, while the Service
     /// stops sending it clients. Then it stops listening and waits for the connections that are left.
-    pub async fn drain(mut self, delay: Duration) {
+    pub async fn drain(self, delay: Duration) {
         self.gateway.enter(Stage::Draining);
         tokio::time::sleep(delay).await;
         self.gateway.enter(Stage::Closing);
+        drop(self.stay_open);
         // An error would only say that the task has ended already.
-        let _ = (&mut self.accepting).await;
+        let _ = self.accepting.await;
         let deadline = Instant::now() + LONGEST_TIMEOUT;
         while open_connections(&self.workers) > 0 && Instant::now() < deadline {
             tokio::time::sleep(PAUSE).await;
@@ -91,15 +95,17 @@ fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     Ok((socket.listen(BACKLOG)?, bound))
 }
 
-/// The next connection, or `None` after a quiet moment.
-async fn next(listener: &TcpListener) -> Option<TcpStream> {
-    match tokio::time::timeout(10 * PAUSE, listener.accept()).await.ok()? {
-        Ok((stream, _)) => stream.set_nodelay(true).is_ok().then_some(stream),
-        Err(error) => {
-            // Most likely the process is out of file descriptors, which only time can cure.
-            tracing::warn!(error = error.to_string(), "cannot accept a connection");
-            tokio::time::sleep(10 * PAUSE).await;
-            None
+/// The next connection. It sets no timer, since each wake-up would take a core from a review.
+async fn next(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) if stream.set_nodelay(true).is_ok() => return stream,
+            Ok(_) => {}
+            Err(error) => {
+                // Most likely the process is out of file descriptors, which only time can cure.
+                tracing::warn!(error = error.to_string(), "cannot accept a connection");
+                tokio::time::sleep(10 * PAUSE).await;
+            }
         }
     }
 }
@@ -107,7 +113,7 @@ async fn next(listener: &TcpListener) -> Option<TcpStream> {
 async fn accept_scrapes(listener: TcpListener, gateway: Arc<Gateway>) {
     let mut open = VecDeque::<JoinHandle<()>>::new();
     loop {
-        let Some(stream) = next(&listener).await else { continue };
+        let stream = next(&listener).await;
         open.retain(|connection| !connection.is_finished());
         // The oldest makes way, so that idle clients cannot lock a probe out.
         if open.len() >= MAX_SCRAPERS {
@@ -117,17 +123,28 @@ async fn accept_scrapes(listener: TcpListener, gateway: Arc<Gateway>) {
     }
 }
 
-async fn accept_reviews(listener: TcpListener, gateway: Arc<Gateway>, workers: Arc<[Worker]>) {
+async fn accept_reviews(
+    listener: TcpListener,
+    gateway: Arc<Gateway>,
+    workers: Arc<[Worker]>,
+    closing: oneshot::Receiver<()>,
+) {
     let hand_over = |stream: std::net::TcpStream| {
         let least_busy = workers.iter().min_by_key(|worker| worker.connections.load(Ordering::Relaxed));
         least_busy.inspect(|worker| worker.serve(stream, gateway.clone()));
     };
-    while gateway.stage() != Stage::Closing {
-        if open_connections(&workers) >= gateway.options.max_connections {
-            tokio::time::sleep(PAUSE).await;
-        } else if let Some(Ok(stream)) = next(&listener).await.map(TcpStream::into_std) {
-            hand_over(stream);
+    let accept = async {
+        loop {
+            if open_connections(&workers) >= gateway.options.max_connections {
+                tokio::time::sleep(PAUSE).await;
+            } else if let Ok(stream) = next(&listener).await.into_std() {
+                hand_over(stream);
+            }
         }
+    };
+    tokio::select! {
+        _ = closing => {}
+        () = accept => {}
     }
     // Closing the socket would reset the connections that the kernel has completed.
     let Ok(listener) = listener.into_std() else { return };
