@@ -6,13 +6,14 @@
 mod session;
 
 use std::io::{self, ErrorKind, IoSlice};
-use std::pin::{Pin, pin};
+use std::mem::MaybeUninit;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Buf;
 use rustls::{CommonState, ServerConfig};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 use self::session::Session;
@@ -52,18 +53,13 @@ impl TlsStream {
 
     /// Reads the socket once.
     fn poll_receive(&mut self, context: &mut Context<'_>, out: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        ready!(self.socket.poll_read_ready(context))?;
-        let incoming = &mut self.session.incoming;
-        incoming.reserve_exact(CHUNK);
-        // Unlike `try_read_buf`, this takes a short read as proof that the socket is empty, and spares a call.
-        let Poll::Ready(length) = pin!(self.socket.read_buf(incoming)).poll(context)? else {
-            incoming.shrink_to_fit();
-            return Poll::Pending;
-        };
-        if length == 0 {
+        let mut room = [const { MaybeUninit::uninit() }; CHUNK];
+        let mut received = ReadBuf::uninit(&mut room);
+        ready!(Pin::new(&mut self.socket).poll_read(context, &mut received))?;
+        if received.filled().is_empty() {
             return Poll::Ready(Err(ErrorKind::UnexpectedEof.into()));
         }
-        Poll::Ready(self.session.decrypt(out).inspect_err(|_| {
+        Poll::Ready(self.session.decrypt(received.filled_mut(), out).inspect_err(|_| {
             // The alert that says why. The connection is lost whether or not it goes out.
             let _ = self.poll_send(context);
         }))

@@ -11,13 +11,13 @@ use rustls::unbuffered::{
 use rustls::{CommonState, ServerConfig};
 use tokio::io::ReadBuf;
 
-/// What may wait for the rest of its record or handshake message. rustls's buffered connections allow as much.
+/// rustls's buffered connections allow as much.
 const MAX_INCOMPLETE: usize = 64 << 10;
 
 pub(super) struct Session {
     connection: UnbufferedServerConnection,
-    /// From the socket, and not yet decrypted.
-    pub incoming: Vec<u8>,
+    /// The beginning of a record or of a handshake message.
+    pub incomplete: Vec<u8>,
     /// Decrypted, and too much for the reader's buffer.
     pub unread: BytesMut,
     /// For the socket.
@@ -39,7 +39,7 @@ impl Session {
     pub fn new(config: Arc<ServerConfig>) -> io::Result<Self> {
         Ok(Self {
             connection: UnbufferedServerConnection::new(config).map_err(io::Error::other)?,
-            incoming: Vec::new(),
+            incomplete: Vec::new(),
             unread: BytesMut::new(),
             outgoing: Vec::new(),
             peer_has_closed: false,
@@ -51,30 +51,37 @@ impl Session {
         &self.connection
     }
 
-    /// Decrypts the complete records of `incoming` into `out`, and what does not fit into `unread`.
-    pub fn decrypt(&mut self, out: &mut ReadBuf<'_>) -> io::Result<()> {
-        self.advance(out, Then::Nothing)?;
-        if self.incoming.len() > MAX_INCOMPLETE {
+    /// Decrypts the records that `received` completes into `out`, and what does not fit into `unread`.
+    pub fn decrypt(&mut self, received: &mut [u8], out: &mut ReadBuf<'_>) -> io::Result<()> {
+        self.advance(received, out, Then::Nothing)?;
+        if self.incomplete.len() > MAX_INCOMPLETE {
             return Err(io::Error::new(ErrorKind::InvalidData, "a handshake message is too large"));
         }
         Ok(())
     }
 
     pub fn encrypt(&mut self, text: &[u8]) -> io::Result<()> {
-        self.advance(&mut ReadBuf::new(&mut []), Then::Text(text))
+        self.advance(&mut [], &mut ReadBuf::new(&mut []), Then::Text(text))
     }
 
     pub fn close(&mut self) -> io::Result<()> {
-        self.advance(&mut ReadBuf::new(&mut []), Then::Close)
+        self.advance(&mut [], &mut ReadBuf::new(&mut []), Then::Close)
     }
 
-    fn advance(&mut self, out: &mut ReadBuf<'_>, then: Then<'_>) -> io::Result<()> {
+    fn advance(&mut self, received: &mut [u8], out: &mut ReadBuf<'_>, then: Then<'_>) -> io::Result<()> {
         if self.has_failed {
             return Err(ErrorKind::ConnectionAborted.into());
         }
+        let mut joined = std::mem::take(&mut self.incomplete);
+        let records = if joined.is_empty() {
+            received
+        } else {
+            joined.extend_from_slice(received);
+            &mut joined
+        };
         let mut done = 0;
         let result = loop {
-            match self.step(&mut done, out, then) {
+            match self.step(records, &mut done, out, then) {
                 Ok(true) => {}
                 ended => break ended.map(drop),
             }
@@ -82,15 +89,21 @@ impl Session {
         self.has_failed = result.is_err();
         if self.has_failed && self.connection.wants_write() {
             // This fetches the alert, and has no failure that matters more than the first.
-            let _ = self.step(&mut done, out, Then::Nothing);
+            let _ = self.step(records, &mut done, out, Then::Nothing);
         }
-        self.incoming = self.incoming.get(done..).unwrap_or_default().to_vec();
+        self.incomplete = records.get(done..).unwrap_or_default().to_vec();
         result
     }
 
-    /// Says whether there is more to do. `done` counts the bytes of `incoming` that rustls is through with.
-    fn step(&mut self, done: &mut usize, out: &mut ReadBuf<'_>, then: Then<'_>) -> io::Result<bool> {
-        let rest = self.incoming.get_mut(*done..).unwrap_or_default();
+    /// Says whether there is more to do. `done` counts the bytes of `records` that rustls is through with.
+    fn step(
+        &mut self,
+        records: &mut [u8],
+        done: &mut usize,
+        out: &mut ReadBuf<'_>,
+        then: Then<'_>,
+    ) -> io::Result<bool> {
+        let rest = records.get_mut(*done..).unwrap_or_default();
         let UnbufferedStatus { discard, state } = self.connection.process_tls_records(rest);
         *done += discard;
         match (state.map_err(invalid)?, then) {

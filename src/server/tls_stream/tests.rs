@@ -2,7 +2,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, RootCertStore, SupportedProtocolVersion};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsConnector;
 
@@ -35,8 +35,8 @@ async fn connect((client, server): (ClientConfig, Arc<ServerConfig>)) -> (Client
 }
 
 fn held_bytes(stream: &TlsStream) -> usize {
-    let Session { incoming, unread, outgoing, .. } = &stream.session;
-    incoming.capacity() + unread.capacity() + outgoing.capacity()
+    let Session { incomplete, unread, outgoing, .. } = &stream.session;
+    incomplete.capacity() + unread.capacity() + outgoing.capacity()
 }
 
 #[tokio::test]
@@ -122,10 +122,8 @@ async fn a_damaged_hello_is_refused_without_a_panic() {
     for _ in 0..500 {
         let (mut damaged, mut session) = (hello.clone(), Session::new(server.clone()).unwrap());
         damaged[rng.usize(..200)] = rng.u8(..);
-        let failures = damaged.chunks(rng.usize(1..300)).filter(|part| {
-            session.incoming.extend_from_slice(part);
-            session.decrypt(&mut ReadBuf::new(&mut [])).is_err()
-        });
+        let parts = damaged.chunks_mut(rng.usize(1..300));
+        let failures = parts.filter_map(|part| session.decrypt(part, &mut ReadBuf::new(&mut [])).err());
         refused += failures.count().min(1);
         assert!(session.state().is_handshaking());
     }
