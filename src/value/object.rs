@@ -38,9 +38,7 @@ impl<'a> Object<'a> {
     #[inline]
     pub fn get(self, key: &str) -> Option<Value<'a>> {
         match self.0 {
-            Storage::Built(members) => {
-                members.iter().find(|member| is_key(member.0, key)).map(|found| found.1)
-            }
+            Storage::Built(members) => find(members, key).copied(),
             Storage::Tape(nodes) => tape::find(nodes, key),
         }
     }
@@ -105,10 +103,32 @@ impl<'a> Object<'a> {
     }
 }
 
-/// Most keys of equal length differ in their first byte, which saves the call to `memcmp`.
-#[inline]
+/// Out of line and by reference: its answer fits a register, and the caller reads only what it needs of it.
+#[inline(never)]
+fn find<'a>(members: &'a [Member<'a>], key: &str) -> Option<&'a Value<'a>> {
+    members.iter().find(|member| is_key(member.0, key)).map(|member| &member.1)
+}
+
+/// Compares a word at a time. Keys are short, and a search that calls no `memcmp` has no registers to save.
+#[inline(always)]
 pub(super) fn is_key(candidate: &str, key: &str) -> bool {
-    candidate.len() == key.len() && candidate.as_bytes().first() == key.as_bytes().first() && candidate == key
+    let (left, right) = (candidate.as_bytes(), key.as_bytes());
+    left.len() == right.len()
+        && match left.len() {
+            0..4 => left.iter().zip(right).all(|(left, right)| left == right),
+            4..8 => {
+                left.first_chunk::<4>() == right.first_chunk() && left.last_chunk::<4>() == right.last_chunk()
+            }
+            _ => {
+                left.last_chunk::<8>() == right.last_chunk()
+                    && left
+                        .as_chunks::<8>()
+                        .0
+                        .iter()
+                        .zip(right.as_chunks().0)
+                        .all(|(left, right)| left == right)
+            }
+        }
 }
 
 impl<'a> From<ArenaVec<'a, Member<'a>>> for Object<'a> {

@@ -95,12 +95,19 @@ pub(super) fn take_member<'a>(nodes: &mut &'a [Node<'a>]) -> Option<(&'a str, Va
 }
 
 #[inline]
-pub(super) fn find<'a>(mut nodes: &'a [Node<'a>], wanted: &str) -> Option<Value<'a>> {
-    while let [Node::String(key), node, rest @ ..] = nodes {
+pub(super) fn find<'a>(nodes: &'a [Node<'a>], wanted: &str) -> Option<Value<'a>> {
+    seek(nodes, wanted).split_first().map(|(node, rest)| read_in_place(node, rest))
+}
+
+/// The tape from the value of `wanted` on, or nothing. Out of line, since this answer fits two registers.
+#[inline(never)]
+fn seek<'a>(mut nodes: &'a [Node<'a>], wanted: &str) -> &'a [Node<'a>] {
+    while let [Node::String(key), from_value @ ..] = nodes {
         if is_key(key, wanted) {
-            return Some(read_in_place(node, rest));
+            return from_value;
         }
-        nodes = rest.get(descendants(node)..)?;
+        nodes =
+            from_value.first().and_then(|node| from_value.get(1 + descendants(node)..)).unwrap_or_default();
     }
-    None
+    &[]
 }
