@@ -37,8 +37,7 @@ pub(super) struct Peer {
 }
 
 pub(super) async fn serve(stream: TcpStream, gateway: Arc<Gateway>, worker: usize) {
-    // Boxed, or each connection's task would keep room for the handshake's state.
-    let Some(stream) = Box::pin(handshake(stream, &gateway)).await else { return };
+    let Some(stream) = handshake(stream, &gateway).await else { return };
     let multiplexed = stream.terms().alpn_protocol() == Some(b"h2");
     let certified = stream.terms().peer_certificates().is_some();
     let peer = Arc::new(Peer { gateway, worker, certified, active: AtomicBool::new(true) });

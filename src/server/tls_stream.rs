@@ -27,6 +27,7 @@ pub(super) struct TlsStream {
 }
 
 impl TlsStream {
+    /// Boxed, or each connection's task would keep room for copies of rustls's state.
     pub async fn accept(socket: TcpStream, config: Arc<ServerConfig>) -> io::Result<Box<Self>> {
         let mut stream = Box::new(Self { socket, session: Session::new(config)? });
         std::future::poll_fn(|context| stream.poll_handshake(context)).await?;
