@@ -10,7 +10,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -25,7 +25,8 @@ rules:
   - usher-cleanup-validating-webhook-cfg
   - usher-global-context-validating-webhook-cfg
   - usher-verify-mutating-webhook-cfg
-  verbs: [update]
+  # OpenShift lets only those who may delete an object change its owner.
+  verbs: [update, delete]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
   resourceNames: [usher]
@@ -46,6 +47,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: clusterpolicies.kyverno.io
 spec:
   group: kyverno.io
@@ -173,6 +175,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: policies.kyverno.io
 spec:
   group: kyverno.io
@@ -300,6 +303,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: policyexceptions.kyverno.io
 spec:
   group: kyverno.io
@@ -345,6 +349,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: globalcontextentries.kyverno.io
 spec:
   group: kyverno.io
@@ -447,6 +452,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: cleanuppolicies.kyverno.io
 spec:
   group: kyverno.io
@@ -516,6 +522,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: clustercleanuppolicies.kyverno.io
 spec:
   group: kyverno.io
@@ -585,6 +592,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: validatingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -678,6 +686,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: namespacedvalidatingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -747,6 +756,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: mutatingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -840,6 +850,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: namespacedmutatingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -909,6 +920,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: generatingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -1002,6 +1014,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: namespacedgeneratingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -1071,6 +1084,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: deletingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -1164,6 +1178,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: namespaceddeletingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -1233,6 +1248,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: imagevalidatingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -1326,6 +1342,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: namespacedimagevalidatingpolicies.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -1395,6 +1412,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: policyexceptions.policies.kyverno.io
 spec:
   group: policies.kyverno.io
@@ -1450,6 +1468,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: policyreports.wgpolicyk8s.io
 spec:
   group: wgpolicyk8s.io
@@ -1501,6 +1520,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Delete=false,Prune=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: clusterpolicyreports.wgpolicyk8s.io
 spec:
   group: wgpolicyk8s.io
@@ -1556,7 +1576,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1567,7 +1587,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 rules:
 - apiGroups: [kyverno.io]
   resources: [clusterpolicies, policies, policyexceptions, globalcontextentries, cleanuppolicies, clustercleanuppolicies]
@@ -1615,6 +1635,48 @@ rules:
   - mutatingadmissionpolicies
   - mutatingadmissionpolicybindings
   verbs: [list, watch]
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - limitranges
+  - resourcequotas
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingressclasses
+  - ingresses
+  - networkpolicies
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  - resourceclaimtemplates
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
 ---
 # Kubernetes fills in the rules. Stating them here, even as empty, would show as drift.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1626,17 +1688,37 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 aggregationRule:
   clusterRoleSelectors:
   - matchLabels:
       rbac.kyverno.io/aggregate-to-admission-controller: "true"
   - matchLabels:
+      app.kubernetes.io/component: admission-controller
+    matchExpressions:
+    - {key: app.kubernetes.io/part-of, operator: In, values: [kyverno, "usher"]}
+    - {key: app.kubernetes.io/version, operator: DoesNotExist}
+  - matchLabels:
       rbac.kyverno.io/aggregate-to-reports-controller: "true"
+  - matchLabels:
+      app.kubernetes.io/component: reports-controller
+    matchExpressions:
+    - {key: app.kubernetes.io/part-of, operator: In, values: [kyverno, "usher"]}
+    - {key: app.kubernetes.io/version, operator: DoesNotExist}
   - matchLabels:
       rbac.kyverno.io/aggregate-to-background-controller: "true"
   - matchLabels:
+      app.kubernetes.io/component: background-controller
+    matchExpressions:
+    - {key: app.kubernetes.io/part-of, operator: In, values: [kyverno, "usher"]}
+    - {key: app.kubernetes.io/version, operator: DoesNotExist}
+  - matchLabels:
       rbac.kyverno.io/aggregate-to-cleanup-controller: "true"
+  - matchLabels:
+      app.kubernetes.io/component: cleanup-controller
+    matchExpressions:
+    - {key: app.kubernetes.io/part-of, operator: In, values: [kyverno, "usher"]}
+    - {key: app.kubernetes.io/version, operator: DoesNotExist}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1647,7 +1729,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1666,7 +1748,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1685,7 +1767,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1704,7 +1786,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -1724,7 +1806,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -1758,7 +1840,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -1767,6 +1849,78 @@ subjects:
 - kind: ServiceAccount
   name: usher
   namespace: usher
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: usher:rbac:admin
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/part-of: usher
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [kyverno.io]
+  resources: [clusterpolicies, policies, clustercleanuppolicies, cleanuppolicies]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [policies.kyverno.io]
+  resources:
+  - deletingpolicies
+  - namespaceddeletingpolicies
+  - generatingpolicies
+  - namespacedgeneratingpolicies
+  - imagevalidatingpolicies
+  - namespacedimagevalidatingpolicies
+  - mutatingpolicies
+  - namespacedmutatingpolicies
+  - validatingpolicies
+  - namespacedvalidatingpolicies
+  - policyexceptions
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [wgpolicyk8s.io]
+  resources: [policyreports, clusterpolicyreports]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [openreports.io]
+  resources: [reports, clusterreports]
+  verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: usher:rbac:view
+  annotations:
+    kubernetes.io/description: Part of the usher admission gateway
+  labels:
+    app.kubernetes.io/name: usher
+    app.kubernetes.io/part-of: usher
+    app.kubernetes.io/version: 0.1.0
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+- apiGroups: [kyverno.io]
+  resources: [clusterpolicies, policies, clustercleanuppolicies, cleanuppolicies]
+  verbs: [get, list, watch]
+- apiGroups: [policies.kyverno.io]
+  resources:
+  - deletingpolicies
+  - namespaceddeletingpolicies
+  - generatingpolicies
+  - namespacedgeneratingpolicies
+  - imagevalidatingpolicies
+  - namespacedimagevalidatingpolicies
+  - mutatingpolicies
+  - namespacedmutatingpolicies
+  - validatingpolicies
+  - namespacedvalidatingpolicies
+  - policyexceptions
+  verbs: [get, list, watch]
+- apiGroups: [wgpolicyk8s.io]
+  resources: [policyreports, clusterpolicyreports]
+  verbs: [get, list, watch]
+- apiGroups: [openreports.io]
+  resources: [reports, clusterreports]
+  verbs: [get, list, watch]
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -1778,7 +1932,11 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
+data:
+  resourceFilters: '[*/*,kube-system,*] [*/*,kube-public,*] [*/*,kube-node-lease,*]
+    [Event,*,*] [Node,*,*] [Node/?*,*,*] [APIService,*,*] [APIService/?*,*,*] [TokenReview,*,*]
+    [SubjectAccessReview,*,*] [SelfSubjectAccessReview,*,*] [Binding,*,*] [Pod/binding,*,*]'
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -1790,7 +1948,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
@@ -1801,7 +1959,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 description: Other Pods cannot be created while the admission webhook has none.
 value: 1000000000
 ---
@@ -1815,7 +1973,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -1834,7 +1992,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   selector:
     app.kubernetes.io/part-of: usher
@@ -1855,7 +2013,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   # A Pod that is not ready is the one whose metrics matter.
   publishNotReadyAddresses: true
@@ -1877,7 +2035,7 @@ metadata:
   labels:
     app.kubernetes.io/name: usher
     app.kubernetes.io/part-of: usher
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   replicas: 3
   strategy:
@@ -1903,11 +2061,11 @@ spec:
       # The drain, then the longest time that the API server waits for a webhook.
       terminationGracePeriodSeconds: 50
       securityContext:
-        runAsGroup: 65532
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
         maxSkew: 1
@@ -1930,20 +2088,20 @@ spec:
         args:
         - serve
         - --cluster
-        - --role=all
+        - --admission-reports=true
+        - --api-call-timeout=30s
+        - --background-scan=true
+        - --drain-delay=15s
+        - --listen=0.0.0.0:9443
+        - --log-format=text
+        - --max-global-context-entries=0
+        - --metrics-listen=0.0.0.0:8000
+        - --mutating-admission-policy-reports=false
         - --name=usher
         - --namespace=$(POD_NAMESPACE)
-        - --listen=0.0.0.0:9443
-        - --metrics-listen=0.0.0.0:8000
-        - --drain-delay=15s
-        - --log-format=text
-        - --admission-reports=true
-        - --background-scan=true
-        - --validating-admission-policy-reports=true
-        - --mutating-admission-policy-reports=false
         - --report-budget=256Mi
-        - --api-call-timeout=30s
-        - --max-global-context-entries=0
+        - --role=all
+        - --validating-admission-policy-reports=true
         env:
         - name: POD_NAMESPACE
           valueFrom:

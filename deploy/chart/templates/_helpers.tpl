@@ -1,5 +1,5 @@
 {{- define "usher.name" -}}
-{{ .Values.fullnameOverride }}
+{{ .Values.fullnameOverride | default "usher" }}
 {{- end }}
 
 {{- define "usher.namespace" -}}
@@ -22,18 +22,18 @@ app.kubernetes.io/component: {{ last . }}
 {{- end }}
 
 {{/*
-Takes (list ROOT SUFFIX) or (list ROOT SUFFIX ANNOTATIONS), for an object without a namespace. Every object has
-an annotation: for one without, client-side and server-side apply record different configurations.
+Takes (list ROOT SUFFIX), and after them perhaps ANNOTATIONS and LABELS, for an object without a namespace. Every object
+has an annotation: for one without, client-side and server-side apply record different configurations.
 */}}
 {{- define "usher.clusterMetadata" -}}
 name: {{ include "usher.name" (first .) }}{{ index . 1 }}
 annotations:
   {{- merge (dict "kubernetes.io/description" "Part of the usher admission gateway") (slice . 2 | first | default dict) | toYaml | nindent 2 }}
 labels:
-  {{- include "usher.labels" (first .) | nindent 2 }}
+  {{- merge (dict) (slice (append . nil) 3 | first | default dict) (include "usher.labels" (first .) | fromYaml) | toYaml | nindent 2 }}
 {{- end }}
 
-{{/* Takes the same. It ends in the labels, so that a caller can add more. */}}
+{{/* Takes the same. */}}
 {{- define "usher.metadata" -}}
 namespace: {{ include "usher.namespace" (first .) }}
 {{ include "usher.clusterMetadata" . }}

@@ -18,9 +18,10 @@ spec:
   {{- with $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ . }}
   {{- else }}
-  maxUnavailable: {{ $values.podDisruptionBudget.maxUnavailable }}
+  {{- $most := $values.podDisruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ ternary 1 $most (kindIs "invalid" $most) }}
   {{- end }}
-  unhealthyPodEvictionPolicy: AlwaysAllow
+  unhealthyPodEvictionPolicy: {{ $values.podDisruptionBudget.unhealthyPodEvictionPolicy | default "AlwaysAllow" }}
   selector:
     matchLabels:
       {{- include "usher.selector" (list . "admission-controller") | nindent 6 }}
@@ -39,6 +40,10 @@ spec:
     name: {{ include "usher.name" $ }}
   minReplicas: {{ .minReplicas }}
   maxReplicas: {{ .maxReplicas }}
+  {{- with .behavior }}
+  behavior:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
   metrics:
   - type: Resource
     resource:

@@ -14,7 +14,8 @@ rules:
   {{- range list "resource-validating" "resource-mutating" "policy-validating" "exception-validating" "cleanup-validating" "global-context-validating" "verify-mutating" }}
   - {{ $name }}-{{ . }}-webhook-cfg
   {{- end }}
-  verbs: [update]
+  # OpenShift lets only those who may delete an object change its owner.
+  verbs: [update, delete]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]
   resourceNames: [{{ $name }}]

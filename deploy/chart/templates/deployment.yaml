@@ -10,15 +10,23 @@
 {{- $_ := set $values.container "resources" .Values.backgroundController.resources }}
 {{- end }}
 {{- $selector := include "usher.selector" (list . (ternary "admission-controller" "background-controller" $admits)) }}
-{{- $tlsSecret := ternary (include "usher.tlsSecret" .) "" $admits }}
+{{- $storage := include "usher.volumes" (list . $role) | fromJson }}
+{{- $annotations := deepCopy ($values.annotations | default dict) }}
+{{- /* Helm's notes say the same, but `helm template` and Argo CD show none. */}}
+{{- with include "usher.ignoredValues" . | fromJson }}
+{{- $_ := set $annotations "usher/ignored-values" (toYaml .) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "usher.metadata" (list . $suffix) | nindent 2 }}
+  {{- include "usher.metadata" (list . $suffix $annotations $values.labels) | nindent 2 }}
 spec:
   {{- if not $values.autoscaling.enabled }}
-  replicas: {{ $values.replicas }}
+  replicas: {{ ternary (ternary 3 2 $admits) $values.replicas (kindIs "invalid" $values.replicas) }}
+  {{- end }}
+  {{- if not (kindIs "invalid" $values.revisionHistoryLimit) }}
+  revisionHistoryLimit: {{ $values.revisionHistoryLimit }}
   {{- end }}
   strategy:
     type: RollingUpdate
@@ -32,7 +40,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (fromYaml $selector) $values.podLabels (include "usher.labels" . | fromYaml) | toYaml | nindent 8 }}
+        {{- merge (fromYaml $selector) ($values.podLabels | default dict) (include "usher.labels" . | fromYaml) | toYaml | nindent 8 }}
       {{- with $values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -43,17 +51,14 @@ spec:
       # The drain, then the longest time that the API server waits for a webhook.
       terminationGracePeriodSeconds: {{ add $values.drainSeconds 35 }}
       securityContext:
-        {{- toYaml $values.podSecurityContext | nindent 8 }}
+        {{- include "usher.securityContext" (list . $values.podSecurityContext) | nindent 8 }}
       {{- if $values.hostNetwork }}
       hostNetwork: true
-      dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      {{- range $field, $value := pick $values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
-      {{- if $value }}
-      {{ $field }}:
-        {{- toYaml $value | nindent 8 }}
+      {{- with $values.dnsPolicy | default (ternary "ClusterFirstWithHostNet" "" $values.hostNetwork) }}
+      dnsPolicy: {{ . }}
       {{- end }}
-      {{- end }}
+      {{- include "usher.placement" . | trim | nindent 6 }}
       topologySpreadConstraints:
       {{- with $values.topologySpreadConstraints }}
       {{- toYaml . | nindent 6 }}
@@ -69,81 +74,22 @@ spec:
       {{- end }}
       containers:
       - name: usher
-        {{- with $values.container.image }}
-        image: {{ print (list .registry .repository | compact | join "/") ":" (.tag | default $.Chart.AppVersion) | quote }}
-        imagePullPolicy: {{ .pullPolicy }}
-        {{- end }}
+        image: {{ include "usher.image" . | quote }}
+        imagePullPolicy: {{ $values.container.image.pullPolicy | default "IfNotPresent" }}
         args:
-        - serve
-        - --cluster
-        - --role={{ $role }}
-        {{- if .Values.shadow }}
-        - --shadow
-        {{- end }}
-        - --name={{ include "usher.name" . }}
-        - --namespace=$(POD_NAMESPACE)
-        - --listen={{ $values.listenHost }}:{{ $values.webhookServer.port }}
-        - --metrics-listen={{ $values.listenHost }}:{{ $values.metering.port }}
-        - --drain-delay={{ $values.drainSeconds }}s
-        - --log-format={{ .Values.features.logging.format }}
-        - --admission-reports={{ .Values.features.admissionReports.enabled }}
-        - --background-scan={{ .Values.features.backgroundScan.enabled }}
-        - --validating-admission-policy-reports={{ .Values.features.validatingAdmissionPolicyReports.enabled }}
-        - --mutating-admission-policy-reports={{ .Values.features.mutatingAdmissionPolicyReports.enabled }}
-        - --report-budget={{ .Values.reportsController.budget }}
-        {{- if .Values.openreports.enabled }}
-        - --openreports
-        {{- end }}
-        {{- if .Values.features.excludeBootstrapResources.enabled }}
-        - --exclude-bootstrap-resources
-        {{- end }}
-        - --api-call-timeout={{ .Values.features.globalContext.apiCallTimeout }}
-        - --max-global-context-entries={{ int .Values.features.globalContext.maxGlobalContextEntries }}
-        {{- with .Values.features.httpCalls }}
-        {{- if .allowInNamespacedPolicies }}
-        - --allow-namespaced-http
-        {{- end }}
-        {{- range .blocklist }}
-        - {{ print "--http-blocklist=" . | quote }}
-        {{- end }}
-        {{- range .allowlist }}
-        - {{ print "--http-allowlist=" . | quote }}
-        {{- end }}
-        {{- end }}
-        {{- with .Values.features.policyExceptions }}
-        {{- if .enabled }}
-        - {{ print "--exception-namespace=" (.namespace | default "$(POD_NAMESPACE)") | quote }}
-        {{- if .tenants }}
-        - --tenant-exceptions
-        {{- end }}
-        {{- end }}
-        {{- end }}
-        {{- if $tlsSecret }}
-        - --tls-cert=/var/run/secrets/usher/tls.crt
-        - --tls-key=/var/run/secrets/usher/tls.key
-        {{- end }}
-        {{- if and $tlsSecret $values.existingTlsSecret }}
-        - --tls-ca=/var/run/secrets/usher/ca.crt
-        {{- end }}
-        {{- range $flag, $value := $values.container.extraArgs }}
-        {{- if not (kindIs "bool" $value) }}
-        - {{ print "--" $flag "=" (ternary $value (toJson $value) (kindIs "string" $value)) | quote }}
-        {{- else if $value }}
-        - {{ print "--" $flag | quote }}
-        {{- end }}
-        {{- end }}
+        {{- include "usher.args" (list . $role) | nindent 8 }}
         env:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
               apiVersion: v1
               fieldPath: metadata.namespace
-        {{- with $values.container.extraEnvVars }}
+        {{- with concat ((.Values.global).extraEnvVars | default list) ($values.container.extraEnvVars | default list) }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
         ports:
         - name: https
-          containerPort: {{ $values.webhookServer.port }}
+          containerPort: {{ include "usher.webhookPort" . }}
           protocol: TCP
         - name: metrics
           containerPort: {{ $values.metering.port }}
@@ -161,20 +107,19 @@ spec:
           periodSeconds: 10
           timeoutSeconds: 5
         resources:
-          {{- toYaml $values.container.resources | nindent 10 }}
+          {{- include "usher.resources" $values.container.resources | nindent 10 }}
         securityContext:
-          {{- toYaml $values.container.securityContext | nindent 10 }}
-        {{- $mounts := $values.extraVolumeMounts }}
-        {{- $volumes := $values.extraVolumes }}
-        {{- if $tlsSecret }}
-        {{- $mounts = prepend $mounts (dict "name" "tls" "mountPath" "/var/run/secrets/usher" "readOnly" true) }}
-        {{- $volumes = prepend $volumes (dict "name" "tls" "secret" (dict "secretName" $tlsSecret)) }}
-        {{- end }}
-        {{- if $volumes }}
+          {{- include "usher.securityContext" (list . $values.container.securityContext) | nindent 10 }}
+        {{- with $storage.mounts }}
         volumeMounts:
-        {{- toYaml $mounts | nindent 8 }}
-      volumes:
-      {{- toYaml $volumes | nindent 6 }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
+      {{- with $values.extraContainers }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+      {{- with $storage.volumes }}
+      volumes:
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
 {{- end }}
 {{- end }}

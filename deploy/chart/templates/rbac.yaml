@@ -5,6 +5,9 @@
 {{- $works := ne $role "admission" }}
 {{- /* Kyverno's controllers whose work this account does. Their values and aggregation labels extend it. */}}
 {{- $controllers := concat (ternary (list "admission") list $admits) (list "reports") (ternary (list "background" "cleanup") list $works) }}
+{{- range $controllers }}
+{{- if eq (toString (index $.Values (print . "Controller")).enabled) "false" }}{{ $controllers = without $controllers . }}{{ end }}
+{{- end }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -28,10 +31,13 @@ rules:
 {{ $.Files.Get "files/rules/background.yaml" | trim }}
 {{- end }}
 {{- range $controllers }}
-{{- with (index $.Values (print . "Controller")).rbac.clusterRole.extraResources }}
-{{ toYaml . }}
+{{- $rbac := (index $.Values (print . "Controller")).rbac }}
+{{- range concat ((($rbac).coreClusterRole).extraResources | default list) ((($rbac).clusterRole).extraResources | default list) }}
+{{- /* Kyverno's chart takes the rules for reports without verbs. */}}
+{{ merge (dict) . (dict "verbs" (list "get" "list" "watch")) | list | toYaml }}
 {{- end }}
 {{- end }}
+{{- if $controllers }}
 ---
 # Kubernetes fills in the rules. Stating them here, even as empty, would show as drift.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -43,7 +49,14 @@ aggregationRule:
   {{- range $controllers }}
   - matchLabels:
       rbac.kyverno.io/aggregate-to-{{ . }}-controller: "true"
+  - matchLabels:
+      app.kubernetes.io/component: {{ . }}-controller
+    matchExpressions:
+    - {key: app.kubernetes.io/part-of, operator: In, values: [kyverno, {{ $name | quote }}]}
+    {{- /* This leaves out the roles of Kyverno's own chart, which grant far more and go when Kyverno does. */}}
+    - {key: app.kubernetes.io/version, operator: DoesNotExist}
   {{- end }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -81,7 +94,7 @@ rules:
 {{- $bindings = append $bindings (list "ClusterRole" (print $name $suffix .) .) }}
 {{- end }}
 {{- if $own.rbac.createViewRoleBinding }}
-{{- $bindings = append $bindings (list "ClusterRole" "view" ":view") }}
+{{- $bindings = append $bindings (list "ClusterRole" ($own.rbac.viewRoleName | default "view") ":view") }}
 {{- end }}
 {{- range $bindings }}
 ---

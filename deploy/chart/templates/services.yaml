@@ -1,7 +1,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "usher.metadata" (list . "-svc") | nindent 2 }}
+  {{- include "usher.metadata" (list . "-svc" (.Values.admissionController.service).annotations) | nindent 2 }}
 spec:
   selector:
     {{- include "usher.selector" (list . "admission-controller") | nindent 4 }}
@@ -14,7 +14,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "usher.metadata" (list . "-svc-metrics") | nindent 2 }}
+  {{- include "usher.metadata" (list . "-svc-metrics" (.Values.admissionController.metricsService).annotations) | nindent 2 }}
 spec:
   # A Pod that is not ready is the one whose metrics matter.
   publishNotReadyAddresses: true

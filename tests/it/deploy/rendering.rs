@@ -76,7 +76,7 @@ fn settings_take_the_forms_of_kyvernos_config_map() {
     for line in ["excludeGroups: a,b", "generateSuccessEvents: \"false\"", r#"webhookLabels: '{"a":"b"}'"#] {
         assert!(rendered.contains(line), "{line}");
     }
-    assert!(!rendered.contains("resourceFilters") && !rendered.contains("CustomResourceDefinition"));
+    assert!(!rendered.contains("excludeRoles") && !rendered.contains("CustomResourceDefinition"));
 }
 
 #[test]

@@ -1,0 +1,25 @@
+# The flags of Kyverno's controllers that usher has too, each with its name in `usher serve`.
+admissionReports: admission-reports
+allowHTTPInNamespacedPolicies: allow-namespaced-http
+allowInsecureRegistry: allow-insecure-registry
+allowedResults: report-results
+apiCallTimeout: api-call-timeout
+backgroundScan: background-scan
+backgroundScanInterval: background-scan-interval
+enablePolicyException: exception-namespace
+enableReporting: report-rules
+exceptionNamespace: exception-namespace
+excludeBootstrapResources: exclude-bootstrap-resources
+forceFailurePolicyIgnore: force-failure-policy-ignore
+httpAllowlist: http-allowlist
+httpBlocklist: http-blocklist
+imagePullSecrets: image-pull-secrets
+imageVerifyCacheTTLDuration: image-cache-ttl
+loggingFormat: log-format
+maxAPICallResponseLength: max-api-call-response-length
+maxGlobalContextEntries: max-global-context-entries
+mutatingAdmissionPolicyReports: mutating-admission-policy-reports
+omitEvents: omit-events
+openreportsEnabled: openreports
+validatingAdmissionPolicyReports: validating-admission-policy-reports
+webhookTimeout: webhook-timeout
