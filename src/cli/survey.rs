@@ -10,10 +10,13 @@ use crate::cluster::catalog::{Catalog, Entry};
 use crate::cluster::config::Config;
 use crate::cluster::defaults::CrdDefaults;
 use crate::cluster::kinds::{KINDS, Kind};
-use crate::cluster::webhooks::{Builder, Configuration, Stage, WebhookRequirements, is_disabled};
+use crate::cluster::webhooks::{
+    Builder, Configuration, Stage, WebhookRequirements, is_combined, is_disabled,
+};
 use crate::cluster::{Installation, MatchPolicy};
 use crate::kube::{Api, ApiError, Collection, Discovery, Resource, key_of, list};
 use crate::lookups::live::{Gate, Live};
+use crate::policy::FailurePolicy;
 use crate::value::{Document, Value};
 
 pub struct Survey {
@@ -111,7 +114,7 @@ impl Survey {
         self.webhooks(Configuration::Verify).iter().any(|it| it.field("failurePolicy").text() == "Ignore")
     }
 
-    /// The webhook that one policy needs, as the leader would write it, and the stored one of that name.
+    /// The webhook that one policy needs, as the leader would write it, and the stored one in its place.
     pub fn webhook_for(
         &self,
         stage: Stage,
@@ -125,13 +128,18 @@ impl Survey {
             settings: &self.config.webhooks,
             ca_bundle: "",
             owner: None,
+            mutated_later: &[],
         };
         let configuration = Configuration::Resources(stage);
-        let built: Json = builder.build(configuration, &[requirements]);
-        let wanted = Document::from_json(built["webhooks"].get(0)?);
-        let name = wanted.value().field("name").text();
-        let stored = self.webhooks(configuration).iter().copied().find(|it| it.field("name").text() == name);
-        Some((wanted, stored))
+        let mut wanted: Json = builder.build(configuration, &[requirements])["webhooks"].get_mut(0)?.take();
+        let mut stored = self.webhooks(configuration).iter().copied();
+        let named = stored.clone().find(|it| wanted["name"] == it.field("name").text());
+        let is_combinable = requirements.failure_policy == FailurePolicy::Fail;
+        let stored = named.or_else(|| stored.find(|it| is_combinable && is_combined(it)));
+        if let Some(stored) = stored {
+            wanted["name"] = stored.field("name").to_json();
+        }
+        Some((Document::from_json(&wanted), stored))
     }
 
     /// The Pod that the Deployment runs; null without one.

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::webhooks::switch::{is_disabled, set_disabled};
 use super::webhooks::trial::{trial_of_conditions, trial_of_settings, try_out};
 use super::webhooks::{
-    Builder, Configuration, WebhookRequirements, WebhookSettings, probe_until_reached, shadow,
+    Builder, Configuration, Target, WebhookRequirements, WebhookSettings, probe_until_reached, shadow,
 };
 use crate::cluster::catalog::Catalog;
 use crate::cluster::{Admission, Cluster};
@@ -39,6 +39,7 @@ struct Inputs {
     catalog_revision: u64,
     bundle: String,
     owner: Option<String>,
+    mutated_later: Vec<Target>,
 }
 
 /// The last write of a configuration. What it stored counts as right, however the API server normalised it.
@@ -130,7 +131,8 @@ impl<'a> Reconciler<'a> {
         };
         let Some(owner) = self.owner()? else { return Ok(false) };
         let bundle = if bundle.is_empty() { published.bundle() } else { bundle };
-        let inputs = Inputs { catalog_revision: catalog.revision, bundle, owner };
+        let mutated_later = published.mutated_later();
+        let inputs = Inputs { catalog_revision: catalog.revision, bundle, owner, mutated_later };
         let (inputs, wanted) = match self.built.take() {
             Some(built) if built.0 == inputs => built,
             _ => self.build(catalog, &inputs).await.map(|wanted| (inputs, wanted))?,
@@ -209,6 +211,7 @@ impl<'a> Reconciler<'a> {
             settings: &settings,
             ca_bundle: &inputs.bundle,
             owner: inputs.owner.as_deref(),
+            mutated_later: &inputs.mutated_later,
         };
         let mut built = Configuration::ALL
             .map(|configuration| (configuration, builder.build(configuration, &all_requirements)));

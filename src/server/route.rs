@@ -36,6 +36,8 @@ pub(super) struct Webhook {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Audience {
     Shared,
+    /// The webhook is shared by all families.
+    Combined,
     /// The webhook carries this policy's match conditions.
     Own(Box<str>),
     /// The webhook brings this policy the requests that were made in another API version.
@@ -45,7 +47,7 @@ pub(super) enum Audience {
 impl Audience {
     pub fn policy(&self) -> Option<&str> {
         match self {
-            Self::Shared => None,
+            Self::Shared | Self::Combined => None,
             Self::Own(key) | Self::Converted(key) => Some(key),
         }
     }

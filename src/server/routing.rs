@@ -21,6 +21,18 @@ pub struct PublishedRoutes {
     pub reinvoked: HashSet<String>,
     /// The classic policies that have a validating webhook to themselves, by key.
     pub own_webhooks: HashSet<String>,
+    /// Whether `/validate` is the webhook of all families' `Fail` policies.
+    pub combines_validation: bool,
+}
+
+impl PublishedRoutes {
+    /// Keeps the API server's call of the combined webhook from running the policies that have other webhooks. A
+    /// replica that does not know of that webhook yet runs them twice, and misses none.
+    pub(super) fn narrow(&self, webhook: &mut Webhook) {
+        if self.combines_validation && webhook.phase == Phase::Validate && webhook.class.is_none() {
+            (webhook.class, webhook.audience) = (Some(FailurePolicy::Fail), Audience::Combined);
+        }
+    }
 }
 
 /// The shared validating webhooks that policies used before they were edited.
@@ -83,19 +95,21 @@ impl Routing<'_> {
             return is_of_kind
                 && webhook.audience.policy().map_or(policy.failure_policy == class, |it| it == policy.key);
         };
-        let prefix = webhook_prefix(&policy.kind);
+        let prefix = || webhook_prefix(&policy.kind);
+        let is_shared = || {
+            let has_own = policy.has_match_conditions && published.own_webhooks.contains(&policy.key);
+            policy.failure_policy == class && !has_own || self.former.include(policy, class)
+        };
         match (&webhook.audience, webhook.phase) {
             // Of the mutating webhooks with one `reinvocationPolicy`, the API server calls only one for a request.
             (Audience::Shared | Audience::Own(_), Phase::Mutate) => {
-                let runs_once = prefix == "mpol" && !published.reinvoked.contains(&policy.key);
+                let runs_once = prefix() == "mpol" && !published.reinvoked.contains(&policy.key);
                 runs_once == (webhook.prefix == "mpol")
             }
-            _ if webhook.prefix != prefix => false,
+            (Audience::Combined, _) => is_shared(),
+            _ if webhook.prefix != prefix() => false,
             (Audience::Own(key) | Audience::Converted(key), _) => **key == policy.key,
-            (Audience::Shared, _) => {
-                let has_own = policy.has_match_conditions && published.own_webhooks.contains(&policy.key);
-                policy.failure_policy == class && !has_own || self.former.include(policy, class)
-            }
+            (Audience::Shared, _) => is_shared(),
         }
     }
 

@@ -83,7 +83,14 @@ fn check(peer: &Peer, request: &http::Request<Incoming>) -> Result<Route, Refusa
     if peer.gateway.options.client_certificates && !peer.certified {
         return Err(Refusal::Anonymous);
     }
-    let route = Route::parse(request.uri().path()).ok_or(Refusal::NoRoute)?;
+    let mut route = Route::parse(request.uri().path()).ok_or(Refusal::NoRoute)?;
+    // The API server always states a timeout. Whoever else asks `/validate` gets the verdict of every policy.
+    if let Route::Resource(webhook) = &mut route
+        && request.uri().query().is_some()
+        && let Some(published) = peer.gateway.published.load().as_deref()
+    {
+        published.narrow(webhook);
+    }
     if request.method() == Method::POST { Ok(route) } else { Err(Refusal::NotPost) }
 }
 

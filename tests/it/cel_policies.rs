@@ -67,7 +67,7 @@ fn payloads_meet_only_the_policies_in_json_mode() {
 }
 
 #[test]
-fn a_cluster_runs_each_kind_once_through_its_own_webhook() {
+fn a_cluster_runs_each_kind_once() {
     let Some(cluster) = Installation::prepare() else { return };
     let usher = cluster.serve(&[]);
     let enforce = |plural: &str, policy: &Value| {
@@ -81,7 +81,6 @@ fn a_cluster_runs_each_kind_once_through_its_own_webhook() {
     let label = "Object{metadata: Object.metadata{labels: {'seen': 'yes'}}}";
     let mutations = json!([{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": label}}]);
     enforce("mutatingpolicies", &policy("MutatingPolicy", "same", json!({"mutations": mutations})));
-    cluster.enforce(&cluster_policy("same", "Pod", json!({"validate": {"pattern": {"kind": "Pod"}}})));
     let status =
         enforce("validatingpolicies", &validating("same", "Deny", "has(object.metadata.labels.team)"));
     assert_eq!(
@@ -96,6 +95,7 @@ fn a_cluster_runs_each_kind_once_through_its_own_webhook() {
     let expected =
         r#"admission webhook "vpol.validate.usher.svc-fail" denied the request: Policy same failed: no"#;
     assert_eq!(denial["message"], expected);
+    cluster.enforce(&cluster_policy("same", "Pod", json!({"validate": {"pattern": {"kind": "Pod"}}})));
     let passes =
         || usher.metric("kyverno_policy_results_total", &[("rule_name", ""), ("rule_result", "pass")]);
     let before = passes();

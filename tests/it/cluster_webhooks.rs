@@ -130,15 +130,10 @@ fn deleting_the_cluster_role_removes_the_webhooks_whatever_the_policies_say() {
 
 #[test]
 fn a_policy_that_changes_its_webhook_still_answers_on_the_old_one() {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-
     let Some(cluster) = Installation::prepare() else { return };
-    let usher = cluster.serve(&[]);
+    let _usher = cluster.serve(&[]);
     cluster.enforce(&require_label("absent", "Pod"));
-    let registered = cluster.get(&resource_configuration()).success();
-    let bundle =
-        BASE64_STANDARD.decode(registered["webhooks"][0]["clientConfig"]["caBundle"].as_str().unwrap());
-    let client = crate::support::Client::https(usher.port, str::from_utf8(&bundle.unwrap()).unwrap());
+    let client = cluster.webhook_client();
     let review = include_bytes!("../reviews/pod-minimal.json");
     let denies =
         || ["/validate/fail", "/validate/ignore"].map(|route| is_denial(&client.post(route, review)));

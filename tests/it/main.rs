@@ -52,4 +52,5 @@ mod secrets;
 mod serve;
 mod shadow;
 mod tenancy;
+mod webhook_calls;
 mod workloads;

@@ -134,8 +134,8 @@ fn after_another_webhook_only_the_policies_that_ask_for_it_run_again() {
     assert_eq!(admitted(&cluster, "pod")["hostname"], "saw-run-never");
 
     let _foreign = foreign_webhook(&cluster);
+    wait_until("the second run", || admitted(&cluster, "pod")["hostname"] == "saw-run-never-foreign");
     assert_eq!(runs(&cluster, "pod"), "never foreign");
-    assert_eq!(admitted(&cluster, "pod")["hostname"], "saw-run-never-foreign");
 
     // As in Kyverno, a ClusterPolicy always asks for it.
     cluster.install_all(&[appending("classic", json!({}))]);

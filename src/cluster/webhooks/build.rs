@@ -9,7 +9,8 @@ use base64::engine::general_purpose::STANDARD;
 use md5::{Digest, Md5};
 use serde_json::{Value as Json, json};
 
-use super::group::{Group, Key, group};
+use super::combine::fewest_groups;
+use super::group::{Group, Key};
 use super::requirements::{Stage, Target, WebhookRequirements};
 use super::settings::{WebhookSettings, not_in_namespaces};
 use super::{Configuration, MANAGED_BY, conditions};
@@ -36,6 +37,8 @@ pub struct Builder<'a> {
     pub ca_bundle: &'a str,
     /// The uid of the installation's ClusterRole.
     pub owner: Option<&'a str>,
+    /// What other webhooks may change after usher's.
+    pub mutated_later: &'a [Target],
 }
 
 impl Builder<'_> {
@@ -142,7 +145,10 @@ impl Builder<'_> {
     }
 
     fn resource_webhooks(&self, stage: Stage, all_requirements: &[&WebhookRequirements]) -> Vec<Json> {
-        let groups = group(all_requirements, stage, self.match_policy);
+        let settings = |key: &Key<'_>, group: &Group<'_>| {
+            (group.timeout_seconds(self.timeout_seconds), self.namespace_selector(key, group))
+        };
+        let groups = fewest_groups(all_requirements, stage, self.match_policy, self.mutated_later, settings);
         let mut groups = Vec::from_iter(&groups);
         if stage == Stage::Mutate {
             groups.sort_by_key(|(key, _)| key.call_order());
@@ -168,8 +174,7 @@ impl Builder<'_> {
         let path = path(key);
         let name = unique(self.name(key), &format!("{key:?}"), taken);
         let mut webhook = self.webhook(key.stage, &name, &path, rules(&group.targets));
-        let timeouts = group.timeouts.iter().map(|asked| asked.unwrap_or(self.timeout_seconds));
-        webhook["timeoutSeconds"] = timeouts.max().unwrap_or(self.timeout_seconds).clamp(1, 30).into();
+        webhook["timeoutSeconds"] = group.timeout_seconds(self.timeout_seconds).into();
         webhook["failurePolicy"] = if key.ignores_failures { "Ignore" } else { "Fail" }.into();
         if key.stage == Stage::Mutate && !key.is_reinvoked() {
             webhook["reinvocationPolicy"] = "Never".into();
@@ -256,6 +261,9 @@ fn words(key: &Key<'_>) -> (&'static str, &'static str) {
 
 fn path(key: &Key<'_>) -> String {
     let (stage, failure) = words(key);
+    if key.is_combined {
+        return format!("/{stage}");
+    }
     let is_converting = key.stage == Stage::Mutate && !key.converts_to.is_empty();
     let word = if is_converting { "converted" } else { "finegrained" };
     let policy = key.policy.into_iter().flat_map(|(namespace, name)| [word, namespace, name]);

@@ -14,7 +14,10 @@ const OWN_MUTATING_WEBHOOKS: usize = 32;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key<'a> {
     pub stage: Stage,
+    /// Empty for a combined webhook too.
     pub family: &'static str,
+    /// Whether it takes the place of the shared `Fail` webhooks of all families.
+    pub is_combined: bool,
     /// The namespace and name of the one policy that the webhook serves, unless it is shared.
     pub policy: Option<(&'a str, &'a str)>,
     /// If any, the webhook takes only requests in other versions, for the API server to convert to these.
@@ -25,13 +28,18 @@ pub struct Key<'a> {
 impl Key<'_> {
     /// Whether the API server is to call the mutating webhook again after another one has changed the object.
     pub fn is_reinvoked(&self) -> bool {
-        self.family != "mpol" && self.converts_to.is_empty()
+        self.family != "mpol" && !self.is_combined && self.converts_to.is_empty()
+    }
+
+    /// Whether a combined webhook can take its place.
+    pub fn is_combinable(&self) -> bool {
+        !self.ignores_failures && self.policy.is_none()
     }
 
     /// Whether both are mutating webhooks that run the same policies, so that only one may be called.
     pub fn is_alternative_to(&self, other: &Self) -> bool {
         [self, other].iter().all(|key| key.stage == Stage::Mutate && key.converts_to.is_empty())
-            && self.is_reinvoked() == other.is_reinvoked()
+            && (self.is_reinvoked() == other.is_reinvoked() || self.is_combined || other.is_combined)
     }
 
     /// The order in which the API server calls mutating webhooks. Those that it may call again come last, so that
@@ -78,6 +86,11 @@ impl<'a> Group<'a> {
         }
     }
 
+    /// The longest that its policies ask for, within what the API server allows.
+    pub fn timeout_seconds(&self, default: i32) -> i32 {
+        self.timeouts.iter().map(|asked| asked.unwrap_or(default)).max().unwrap_or(default).clamp(1, 30)
+    }
+
     /// Whether one request could match both.
     pub fn overlaps(&self, other: &Self) -> bool {
         let is_apart = self.excluded.is_none()
@@ -92,24 +105,35 @@ impl<'a> Group<'a> {
     }
 }
 
+pub type Groups<'a> = BTreeMap<Key<'a>, Group<'a>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Families {
+    Apart,
+    Combined,
+}
+
 pub fn group<'a>(
     all_requirements: &[&'a WebhookRequirements],
     stage: Stage,
     match_policy: MatchPolicy,
-) -> BTreeMap<Key<'a>, Group<'a>> {
+    families: Families,
+) -> Groups<'a> {
     let rules = || {
         let all = all_requirements
             .iter()
             .flat_map(|&requirements| requirements.rules.iter().map(move |rule| (requirements, rule)));
         all.filter(|(_, rule)| rule.stage == stage && !rule.targets.is_empty())
     };
-    let mut groups = BTreeMap::<Key<'a>, Group<'a>>::new();
+    let mut groups = Groups::new();
     let with_own =
         if stage == Stage::Mutate { with_own_mutating_webhook(all_requirements) } else { BTreeSet::new() };
     let key = |requirements: &'a WebhookRequirements, rule: &RuleTargets| {
         let may_have_own = rule.stage == Stage::Validate
             || with_own.contains(&(&requirements.namespace, &requirements.name));
-        key(requirements, rule, may_have_own)
+        let key = key(requirements, rule, may_have_own);
+        let is_combined = families == Families::Combined && key.is_combinable();
+        if is_combined { Key { family: "", is_combined, ..key } } else { key }
     };
     for (requirements, rule) in rules() {
         let key = key(requirements, rule);
@@ -122,16 +146,15 @@ pub fn group<'a>(
     if match_policy == MatchPolicy::Exact {
         return groups;
     }
-    let mut converting = BTreeMap::<Key<'a>, Group<'a>>::new();
+    let mut converting = Groups::new();
     for (requirements, rule) in rules() {
         let key = key(requirements, rule);
         let Some(carrier) = groups.get(&key) else { continue };
         for entry @ (target, _) in &rule.targets {
             if let Some(converts_to) = shadowed_versions(target, rule, carrier) {
                 let policy = Some((requirements.namespace.as_str(), requirements.name.as_str()));
-                let group = converting
-                    .entry(Key { family: requirements.family, policy, converts_to, ..key.clone() })
-                    .or_default();
+                let own = Key { family: requirements.family, is_combined: false, policy, converts_to, ..key };
+                let group = converting.entry(own).or_default();
                 group.match_conditions = &requirements.match_conditions;
                 group.add(requirements, rule, std::iter::once(entry));
             }
@@ -175,7 +198,7 @@ fn with_own_mutating_webhook<'a>(
 }
 
 /// Whichever alternative is called runs the policies of all, so it needs their time and their API versions.
-fn share_among_alternatives<'a>(groups: &mut BTreeMap<Key<'a>, Group<'a>>) {
+fn share_among_alternatives(groups: &mut Groups<'_>) {
     let mutating = || groups.iter().filter(|(key, _)| key.stage == Stage::Mutate);
     let mut needs = Vec::new();
     for (key, group) in mutating() {
@@ -207,6 +230,7 @@ fn key<'a>(requirements: &'a WebhookRequirements, rule: &RuleTargets, may_have_o
         } else {
             requirements.family
         },
+        is_combined: false,
         policy: (may_have_own && !requirements.match_conditions.is_empty())
             .then_some((&requirements.namespace, &requirements.name)),
         converts_to: BTreeSet::new(),

@@ -3,6 +3,7 @@
 mod build;
 mod cel;
 mod classic;
+mod combine;
 mod conditions;
 mod group;
 mod probe;
@@ -18,7 +19,7 @@ pub(super) mod trial;
 
 pub use self::build::Builder;
 pub use self::probe::{probe, probe_until_reached};
-pub use self::published::Published;
+pub use self::published::{Published, is_combined};
 pub use self::requirements::{Scope, Stage, Target, WebhookRequirements};
 pub use self::restore::restore_deleted;
 pub use self::settings::WebhookSettings;

@@ -1,17 +1,18 @@
 //! The installation's webhook configurations as the cluster holds them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::build::REINVOKED;
-use super::{Configuration, Stage};
+use super::{Configuration, Stage, Target};
 use crate::cluster::Installation;
 use crate::cluster::ca_bundle::blocks;
 use crate::kube::{Api, Informer, InformerOptions, Signal};
 use crate::server::PublishedRoutes;
-use crate::value::Document;
+use crate::value::{Document, Value};
 
 pub struct Published {
     installation: Installation,
@@ -48,18 +49,32 @@ impl Published {
             .iter()
             .flat_map(|it| it.value().at(&["metadata", "annotations", REINVOKED]).text().split(','));
         let webhooks = validating.iter().flat_map(|it| it.value().field("webhooks").items());
-        let own = webhooks.filter(|it| {
+        let own = webhooks.clone().filter(|it| {
             it.field("matchConditions").items().iter().all(|it| it.field("name").text() != "usher/converted")
         });
-        let addresses = own
-            .map(|webhook| webhook.field("clientConfig"))
-            .map(|it| it.get("url").unwrap_or(it.at(&["service", "path"])));
         PublishedRoutes {
+            combines_validation: webhooks.clone().any(is_combined),
             reinvoked: reinvoked.map(String::from).collect(),
-            own_webhooks: addresses
-                .filter_map(|it| Some(it.text().split_once("/finegrained/")?.1.to_owned()))
-                .collect(),
+            own_webhooks: own.filter_map(own_policy).map(String::from).collect(),
         }
+    }
+
+    /// What other webhooks may change after usher's. The API server calls configurations in the order of their names,
+    /// and then once more the webhooks that ask for it.
+    pub fn mutated_later(&self) -> Vec<Target> {
+        let own = Configuration::Resources(Stage::Mutate).name(&self.installation);
+        let mut targets = BTreeSet::new();
+        for configuration in self.mutating.objects() {
+            let name = configuration.value().at(&["metadata", "name"]).text();
+            let is_later = |webhook: &&Value<'_>| {
+                name > own.as_str() || name != own && webhook.field("reinvocationPolicy").text() == "IfNeeded"
+            };
+            let webhooks = configuration.value().field("webhooks").items().iter().filter(is_later);
+            targets.extend(
+                webhooks.flat_map(|it| it.field("rules").items()).flat_map(|&it| Target::of_rule(it)),
+            );
+        }
+        Vec::from_iter(targets)
     }
 
     /// Each webhook's `caBundle`, decoded.
@@ -86,4 +101,22 @@ impl Published {
         let bundles = self.bundles();
         blocks(ca).all(|block| bundles.iter().all(|bundle| bundle.contains(&block)))
     }
+}
+
+/// Whether a stored webhook for resources serves the `Fail` policies of all families.
+pub fn is_combined(webhook: &Value<'_>) -> bool {
+    own_policy(webhook).is_none()
+        && !address(webhook).contains("/converted/")
+        && ["/validate", "/mutate"].iter().any(|route| address(webhook).ends_with(route))
+}
+
+/// The key of the policy that has `webhook` to itself.
+fn own_policy<'a>(webhook: &Value<'a>) -> Option<&'a str> {
+    Some(address(webhook).split_once("/finegrained/")?.1)
+}
+
+/// Its URL, or its path on the Service.
+fn address<'a>(webhook: &Value<'a>) -> &'a str {
+    let client = webhook.field("clientConfig");
+    client.get("url").unwrap_or(client.at(&["service", "path"])).text()
 }

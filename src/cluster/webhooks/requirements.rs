@@ -6,6 +6,7 @@ use crate::engine::CompiledPolicy;
 use crate::kube::{Discovery, Resource};
 use crate::policy::{Definition, FailurePolicy, KindSelector, MatchCondition, Operation};
 use crate::text::wildcard;
+use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -111,6 +112,19 @@ impl Target {
             targets.extend(names.map(|name| Self::of(served, name)));
         }
         targets
+    }
+
+    /// The resources that a rule of a stored webhook names, whatever their versions and scope.
+    pub(super) fn of_rule(rule: Value<'_>) -> impl Iterator<Item = Self> {
+        let texts = move |field| rule.field(field).items().iter().map(|it| it.text());
+        texts("apiGroups").flat_map(move |group| {
+            texts("resources").map(move |written| {
+                let (resource, subresource) = written.split_once('/').unwrap_or((written, ""));
+                let [group, version, resource, subresource] =
+                    [group, "*", resource, subresource].map(str::to_owned);
+                Self { group, version, resource, subresource, scope: Scope::Any }
+            })
+        })
     }
 
     fn of(served: &Resource, subresource: &str) -> Self {

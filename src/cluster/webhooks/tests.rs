@@ -69,6 +69,7 @@ fn webhooks_of(
         settings: &WebhookSettings::default(),
         ca_bundle: "",
         owner: None,
+        mutated_later: &[],
     };
     let built = builder.build(Configuration::Resources(stage), &Vec::from_iter(all_requirements));
     built["webhooks"].as_array().unwrap().clone()
@@ -185,5 +186,50 @@ fn a_condition_that_a_patch_can_change_is_not_repeated_by_a_later_webhook() {
     ] {
         let built = webhooks_of(Stage::Mutate, MatchPolicy::Equivalent, &all_requirements);
         assert_eq!(each(&built, "/clientConfig/service/path"), paths);
+    }
+}
+
+/// Moves `requirements` to another family and stage.
+fn as_kind(family: &'static str, stage: Stage, mut requirements: WebhookRequirements) -> WebhookRequirements {
+    requirements.rules.iter_mut().for_each(|rule| rule.stage = stage);
+    WebhookRequirements { family, ..requirements }
+}
+
+#[test]
+fn families_share_a_webhook_only_if_theirs_would_differ_in_nothing_but_the_rules() {
+    let configured =
+        |key, configuration| policy(key, &["Secret"], |spec| spec["webhookConfiguration"] = configuration);
+    let apart = ["/validate/fail", "/vpol/validate/fail"];
+    for (cel, paths) in [
+        (plain("b", &["Secret", "Pod"]), json!(["/validate"])),
+        (plain("shop/b", &["Secret"]), json!(["/validate"])),
+        (configured("b", json!({"timeoutSeconds": 10})), json!(["/validate"])),
+        (plain("b", &["Pod"]), json!(apart)),
+        (configured("b", json!({"timeoutSeconds": 2})), json!(apart)),
+        (excluding("b", json!({"namespaces": ["dev"]})), json!(apart)),
+        (
+            configured("b", json!({"failurePolicy": "Ignore"})),
+            json!(["/validate/fail", "/vpol/validate/ignore"]),
+        ),
+    ] {
+        let built = webhooks(&[plain("a", &["Secret"]), as_kind("vpol", Stage::Validate, cel)]);
+        assert_eq!(each(&built, "/clientConfig/service/path"), paths);
+    }
+}
+
+#[test]
+fn mutations_stay_apart_for_a_tenant_that_goes_first_and_for_conversion() {
+    let built = |classic, cel| {
+        let both = [as_kind("", Stage::Mutate, classic), as_kind("mpol", Stage::Mutate, cel)];
+        webhooks_of(Stage::Mutate, MatchPolicy::Equivalent, &both)
+    };
+    let combined = built(plain("shop/a", &["Secret"]), plain("b", &["Secret"]));
+    assert_eq!(each(&combined, "/clientConfig/service/path"), json!(["/mutate"]));
+    assert_eq!(combined[0]["reinvocationPolicy"], "Never");
+    for apart in [
+        built(plain("a", &["Secret"]), plain("shop/b", &["Secret"])),
+        built(plain("a", &["Widget"]), plain("b", &["example.com/v1/Widget"])),
+    ] {
+        assert_eq!(each(&apart, "/clientConfig/service/path"), json!(["/mpol/mutate/fail", "/mutate/fail"]));
     }
 }

@@ -168,6 +168,14 @@ impl ControlPlane {
         self.client().request("DELETE", path, "application/json", b"")
     }
 
+    /// How often the API server has called any admission webhook.
+    pub fn webhook_calls(&self) -> u64 {
+        let metrics = self.get("/metrics").text();
+        let series =
+            metrics.lines().filter(|it| it.starts_with("apiserver_admission_webhook_request_total{"));
+        series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum::<f64>() as u64
+    }
+
     pub fn kubectl(&self, args: &[&str]) -> Finished {
         self.kubectl_with_input(args, "")
     }

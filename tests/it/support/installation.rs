@@ -4,9 +4,10 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use super::{ControlPlane, ControlPlaneOptions, Response, Usher, free_port, run, usher, wait_for};
+use super::{Client, ControlPlane, ControlPlaneOptions, Response, Usher, free_port, run, usher, wait_for};
 
 pub const POLICIES: &str = "/apis/kyverno.io/v1/clusterpolicies";
 
@@ -85,6 +86,15 @@ subjects: [{{kind: ServiceAccount, name: limited, namespace: usher}}]"
         let mut usher = Usher::spawn(&mut self.serve_command(flags), self.webhook_port);
         usher.wait_until_ready();
         usher
+    }
+
+    /// A client of the replica that the API server calls, which trusts what the API server does.
+    pub fn webhook_client(&self) -> Client {
+        let configurations = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
+        let stored = self.get(&format!("{configurations}/usher-resource-validating-webhook-cfg")).success();
+        let bundle =
+            BASE64_STANDARD.decode(stored["webhooks"][0]["clientConfig"]["caBundle"].as_str().unwrap());
+        Client::https(self.webhook_port, str::from_utf8(&bundle.unwrap()).unwrap())
     }
 
     /// Creates a ClusterPolicy and waits until it is ready.
