@@ -1,4 +1,5 @@
-//! A real control plane on loopback: etcd, kube-apiserver and, on request, kube-controller-manager. No nodes.
+//! A real control plane on loopback: etcd, kube-apiserver and, on request, kube-controller-manager.
+//! `Node` adds a node to it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,7 +8,7 @@ use std::sync::{Condvar, Mutex};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Client, Daemon, Finished, Response, free_port, program, run, wait_for};
+use super::{Authority, Client, Daemon, Finished, Response, free_port, program, run, wait_for};
 
 pub const ADMIN_TOKEN: &str = "admin-of-a-test-cluster";
 
@@ -35,13 +36,24 @@ impl ControlPlane {
     }
 
     pub fn start_with(options: &ControlPlaneOptions) -> Option<Self> {
+        Self::start_at(options, None)
+    }
+
+    /// `node_address` is where Pods reach the API server. It then listens on every address, so the caller must be in
+    /// a network namespace of its own.
+    pub(super) fn start_at(options: &ControlPlaneOptions, node_address: Option<&str>) -> Option<Self> {
         let (etcd, apiserver, kubectl) = (program("etcd")?, program("kube-apiserver")?, program("kubectl")?);
         let controllers = if options.controllers { Some(program("kube-controller-manager")?) } else { None };
         let _slot = Slot::take();
         let folder = tempfile::Builder::new().prefix("usher-cluster").tempdir().unwrap();
         let mut cluster = Self { daemons: Vec::new(), kubectl, port: free_port(), folder, _slot };
         let storage = cluster.start_etcd(&etcd);
-        cluster.start_apiserver(&apiserver, &storage, options.apiserver_flags);
+        let mut apiserver = Command::new(apiserver);
+        match node_address {
+            Some(address) => cluster.serve_pods(&mut apiserver, address),
+            None => Self::serve_loopback(&mut apiserver),
+        }
+        cluster.start_apiserver(apiserver, &storage, options.apiserver_flags);
         cluster.kubeconfig_for("admin", ADMIN_TOKEN);
         cluster.wait_until_ready();
         if let Some(controllers) = controllers {
@@ -62,22 +74,37 @@ impl ControlPlane {
         clients
     }
 
-    fn start_apiserver(&mut self, apiserver: &Path, storage: &str, flags: &[&str]) {
+    fn serve_loopback(apiserver: &mut Command) {
+        apiserver
+            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
+            .arg("--endpoint-reconciler-type=none")
+            // So that a Pod can be created before its namespace has a default account.
+            .arg("--disable-admission-plugins=ServiceAccount");
+    }
+
+    fn serve_pods(&self, apiserver: &mut Command, address: &str) {
+        apiserver.args(["--advertise-address", address, "--kubelet-preferred-address-types=InternalIP"]);
+        // The certificate that it would make for itself lacks 127.0.0.1.
+        let names = ["127.0.0.1", "10.96.0.1", address].map(String::from);
+        let authority = Authority::generate();
+        let identity = authority.sign(&rcgen::CertificateParams::new(names).unwrap());
+        std::fs::create_dir(self.file("certs")).unwrap();
+        std::fs::write(self.file("certs/apiserver.crt"), identity.certificate + &authority.pem()).unwrap();
+        std::fs::write(self.file("certs/apiserver.key"), identity.key).unwrap();
+    }
+
+    fn start_apiserver(&mut self, mut command: Command, storage: &str, flags: &[&str]) {
         let key = rcgen::KeyPair::generate().unwrap();
         std::fs::write(self.file("sa.key"), key.serialize_pem()).unwrap();
         std::fs::write(self.file("sa.pub"), key.public_key_pem()).unwrap();
         let admin = format!("{ADMIN_TOKEN},kubernetes-admin,1,\"system:masters,kubeadm:cluster-admins\"\n");
         std::fs::write(self.file("tokens.csv"), admin).unwrap();
-        let mut command = Command::new(apiserver);
         command
             .args(["--etcd-servers", storage, "--secure-port", &self.port.to_string()])
-            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--cert-dir=certs"])
-            .args(["--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16"])
+            .args(["--cert-dir=certs", "--service-cluster-ip-range=10.96.0.0/16"])
             .args(["--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--allow-privileged"])
             .arg("--service-account-issuer=https://kubernetes.default.svc")
             .args(["--service-account-key-file=sa.pub", "--service-account-signing-key-file=sa.key"])
-            // So that a Pod can be created before its namespace has a default account.
-            .arg("--disable-admission-plugins=ServiceAccount")
             .args(flags);
         self.spawn("kube-apiserver", &mut command);
     }
@@ -92,15 +119,20 @@ impl ControlPlane {
         self.spawn("kube-controller-manager", &mut command);
     }
 
-    fn spawn(&mut self, name: &str, command: &mut Command) {
+    /// Runs a program in the cluster's folder for as long as the cluster exists.
+    pub(super) fn spawn(&mut self, name: &str, command: &mut Command) {
         let log = self.file(&format!("{name}.log"));
         self.daemons.push(Daemon::spawn(command.current_dir(self.folder.path()), &log));
+    }
+
+    pub(super) fn assert_running(&mut self) {
+        self.daemons.iter_mut().for_each(Daemon::assert_running);
     }
 
     fn wait_until_ready(&mut self) {
         for path in ["/readyz", "/api/v1/namespaces/default"] {
             wait_for("kube-apiserver", || {
-                self.daemons.iter_mut().for_each(Daemon::assert_running);
+                self.assert_running();
                 match self.client().try_get(path) {
                     Ok(response) if response.status == 200 => Ok(()),
                     other => Err(other),

@@ -1,14 +1,19 @@
-//! Runs a test again inside network and mount namespaces of its own, where only loopback exists.
+//! Runs a test again inside namespaces of its own, from which no other host can be reached.
 
-use std::path::Path;
 use std::process::Command;
 
 use super::{program, run, skip};
 
 const INSIDE: &str = "INSIDE_TEST_NAMESPACES";
 
-/// Whether the caller is the copy of the test that runs inside. If not, that copy has passed or was skipped.
+/// Whether the caller is the copy of the test that runs where only loopback exists. If not, that copy has passed
+/// or was skipped.
 pub fn is_isolated() -> bool {
+    runs_under(&["--map-root-user", "--net", "--mount"], "this user may not make namespaces")
+}
+
+/// The same, with the namespaces that `arguments` of unshare ask for. `refusal` is the reason for a skip.
+pub(super) fn runs_under(arguments: &[&str], refusal: &str) -> bool {
     if std::env::var_os(INSIDE).is_some() {
         run(Command::new("ip").args(["link", "set", "lo", "up"]), "").success();
         return true;
@@ -16,17 +21,19 @@ pub fn is_isolated() -> bool {
     if program("unshare").and(program("ip")).is_none() {
         return false;
     }
-    let unshare = |program: &Path| {
+    let unshare = || {
         let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--net", "--mount"]).arg(program).env(INSIDE, "1");
+        command.args(arguments).env(INSIDE, "1");
         command
     };
-    if !run(&mut unshare(Path::new("true")), "").ok() {
-        skip("this user may not make namespaces");
+    if !run(unshare().arg("true"), "").ok() {
+        skip(refusal);
         return false;
     }
     let test = std::thread::current().name().unwrap().to_owned();
-    let inside = run(unshare(&std::env::current_exe().unwrap()).args(["--exact", &test]), "");
-    assert!(inside.ok() && inside.stdout.contains("1 passed"), "{}{}", inside.stdout, inside.stderr);
+    let again = ["--exact", &test, "--include-ignored", "--show-output"];
+    let inside = run(unshare().arg(std::env::current_exe().unwrap()).args(again), "");
+    println!("{}{}", inside.stdout, inside.stderr);
+    assert!(inside.ok() && inside.stdout.contains("1 passed"), "the test failed in its namespaces");
     false
 }

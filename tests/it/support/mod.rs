@@ -1,4 +1,4 @@
-//! What the integration tests share: a real control plane, a running usher, clients and certificates.
+//! What the integration tests share: a real control plane and node, a running usher, clients and certificates.
 
 mod authority;
 pub mod background;
@@ -8,6 +8,8 @@ mod control_plane;
 mod files;
 mod installation;
 mod isolation;
+mod node;
+mod pod_stream;
 mod process;
 mod proxy;
 mod relay;
@@ -24,11 +26,18 @@ pub use self::control_plane::{ADMIN_TOKEN, ControlPlane, ControlPlaneOptions};
 pub use self::files::{Files, assert_contains};
 pub use self::installation::{Installation, POLICIES, cluster_policy, is_denial, require_label};
 pub use self::isolation::is_isolated;
+pub use self::node::{NODE_ADDRESS, Node};
+pub use self::pod_stream::{Expect, PodStream, STREAM_POLICIES, StreamPods};
 pub use self::process::{Daemon, Finished, free_port, program, run, skip};
 pub use self::proxy::Proxy;
 pub use self::relay::Relay;
 pub use self::usher::{Usher, usher};
 pub use self::wait::{wait_for, wait_until};
+
+/// The elements of a JSON array. What is absent has none.
+pub fn items(list: &serde_json::Value) -> impl Iterator<Item = &serde_json::Value> {
+    list.as_array().into_iter().flatten()
+}
 
 /// A path within the repository.
 pub fn repository(path: &str) -> PathBuf {
