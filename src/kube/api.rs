@@ -1,4 +1,4 @@
-//! Requests to the API server. kube-rs supplies the kubeconfig, credentials and connections.
+//! Requests to the API server. None is sent twice: callers retry, each by its own deadline.
 
 use std::error::Error;
 use std::path::Path;
@@ -15,6 +15,7 @@ use serde_json::Value as Json;
 
 use super::error::{ApiError, Status, causes, retry_after};
 use super::outage::{Outage, Retries};
+use super::transport;
 use crate::value::{Document, Value};
 
 const JSON: &str = "application/json";
@@ -102,13 +103,11 @@ impl Api {
         let agent = concat!("usher/", env!("CARGO_PKG_VERSION"));
         config.headers.push((header::USER_AGENT, header::HeaderValue::from_static(agent)));
         config.connect_timeout = Some(Duration::from_secs(10));
-        // Callers retry, each by its own deadline.
-        config.default_retry = false;
         Self::from_config(config)
     }
 
     fn from_config(config: Config) -> Result<Self, ConnectError> {
-        let client = kube::Client::try_from(config.clone()).map_err(|error| ConnectError(causes(&error)))?;
+        let client = transport::client(&config).map_err(|error| ConnectError(causes(&*error)))?;
         Ok(Self { client, config: Arc::new(config), outage: Outage::default() })
     }
 

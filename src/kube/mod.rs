@@ -20,6 +20,8 @@ mod store;
 mod task;
 #[cfg(test)]
 pub mod testing;
+mod transport;
+mod trust;
 mod watch;
 
 pub use access::{AccessChecker, ResourceAttributes};
@@ -35,4 +37,6 @@ pub use path::Collection;
 pub use queue::{Attempt, Lane, Priority, Queue, Retry};
 pub use store::{Health, Notification, without_bookkeeping};
 pub use task::{Backoff, Signal, Task};
+pub use transport::proxy_for;
+pub use trust::Trust;
 pub use watch::{Pages, list};

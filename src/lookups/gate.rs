@@ -1,6 +1,7 @@
 //! Decides which addresses a policy may call. The HTTP client resolves names and asks about each address.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -68,6 +69,8 @@ pub struct Gate {
     allowlist: Vec<Url>,
     /// How long one call may take, whatever time its request has left.
     pub call_timeout: Option<Duration>,
+    /// The file with the bearer token for calls to services.
+    pub token: Option<PathBuf>,
 }
 
 impl Gate {
@@ -84,6 +87,11 @@ impl Gate {
         call_timeout: Option<Duration>,
     ) -> Self {
         Self { blocklist, allowlist, call_timeout, ..self }
+    }
+
+    #[must_use]
+    pub fn with_token(self, token: Option<PathBuf>) -> Self {
+        Self { token, ..self }
     }
 
     /// Judges what can be told before the URL's host is resolved.

@@ -1,5 +1,5 @@
 //! The one HTTP client for everything but Kubernetes: services, registries, traces and downloads.
-//! It carries no credential of usher's and follows no redirect, so every address passes the gate.
+//! It follows no redirect, so every address passes the gate.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -12,11 +12,14 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, Uri, header};
 use hyper_util::client::proxy::matcher::Matcher;
 use parking_lot::Mutex;
 use reqwest::dns::{Name, Resolve, Resolving};
-use reqwest::{Body, Certificate, Client, Proxy, redirect};
+use reqwest::{Body, Client, Proxy, redirect};
+use rustls::ClientConfig;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use url::{Host, Url};
 
 use super::gate::{Gate, Refusal};
-use crate::kube::{causes, read_limited};
+use crate::kube::{Trust, causes, proxy_for, read_limited};
 
 const IDLE_CONNECTIONS_PER_HOST: usize = 32;
 
@@ -67,6 +70,21 @@ impl HttpClient {
         Ok(Response::from_parts(head, body))
     }
 
+    /// Like [`Self::open`], with the gate's token unless the call has a login of its own. The file is read each
+    /// time, because the kubelet renews it.
+    pub async fn open_with_token(&self, call: &HttpCall) -> Result<Response<Body>, String> {
+        let has_login = call.headers.iter().any(|(name, _)| header::AUTHORIZATION == name.as_str())
+            || Url::parse(&call.url).is_ok_and(|url| !url.username().is_empty());
+        let Some(path) = self.gate.token.as_ref().filter(|_| !has_login) else {
+            return self.open(call).await;
+        };
+        let token = tokio::fs::read_to_string(path).await;
+        let token = token.map_err(|error| format!("cannot read the file of --api-call-token: {error}"))?;
+        let mut call = call.clone();
+        call.headers.push((header::AUTHORIZATION.to_string(), format!("Bearer {}", token.trim())));
+        self.open(&call).await
+    }
+
     /// Returns the answer, whatever its status, with its body still unread.
     pub async fn open(&self, call: &HttpCall) -> Result<Response<Body>, String> {
         let url = Url::parse(&call.url).map_err(|error| format!("invalid URL: {error}"))?;
@@ -77,7 +95,7 @@ impl HttpClient {
         };
         let host = url.host().ok_or("the URL has no host")?.to_owned();
         self.gate.check_url(&url).map_err(|refusal| refusal.to_string())?;
-        let proxy = self.proxy_for(&url, &host)?;
+        let proxy = self.proxy_for(&url)?;
         self.check(&host, proxy.is_some()).await.map_err(|refusal| refusal.to_string())?;
         let client = self.client(Route { ca_bundle, proxy })?;
         let request = client.request(call.method.clone(), url).headers(headers(call)?);
@@ -85,17 +103,10 @@ impl HttpClient {
         request.send().await.map(Response::from).map_err(|error| describe(&host, &error))
     }
 
-    /// As in Go, loopback never goes through a proxy, where it would mean the proxy's own machine.
-    fn proxy_for(&self, url: &Url, host: &Host) -> Result<Option<(Uri, Option<HeaderValue>)>, String> {
-        let is_loopback = match host {
-            Host::Domain(name) => name.trim_end_matches('.') == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.to_canonical().is_loopback(),
-        };
+    fn proxy_for(&self, url: &Url) -> Result<Option<(Uri, Option<HeaderValue>)>, String> {
         let origin = url.origin().ascii_serialization().parse();
         let origin: Uri = origin.map_err(|error| format!("invalid URL: {error}"))?;
-        let proxy = self.proxies.intercept(&origin).filter(|_| !is_loopback);
-        Ok(proxy.map(|proxy| (proxy.uri().clone(), proxy.basic_auth().cloned())))
+        Ok(proxy_for(&self.proxies, &origin).map(|proxy| (proxy.uri().clone(), proxy.basic_auth().cloned())))
     }
 
     /// Judges the hosts that never reach [`GatedResolver`]: literal addresses, and names that a proxy resolves.
@@ -147,8 +158,7 @@ impl HttpClient {
         };
         let builder = match route.ca_bundle.as_deref() {
             None => builder.tls_certs_only([]),
-            Some("") => builder,
-            Some(bundle) => builder.tls_certs_only(certificates(bundle)?),
+            Some(bundle) => builder.tls_backend_preconfigured(tls(bundle)?),
         };
         builder.build().map_err(|error| format!("cannot set up TLS: {}", causes(&error)))
     }
@@ -168,9 +178,15 @@ impl Resolve for GatedResolver {
     }
 }
 
-fn certificates(bundle: &str) -> Result<Vec<Certificate>, String> {
-    let certificates = Certificate::from_pem_bundle(bundle.as_bytes()).ok();
-    certificates.filter(|found| !found.is_empty()).ok_or_else(|| "caBundle holds no PEM certificate".into())
+/// An empty bundle stands for the system's.
+fn tls(bundle: &str) -> Result<ClientConfig, String> {
+    let trust = if bundle.is_empty() {
+        Trust::of(rustls_native_certs::load_native_certs().certs).ok_or("the system has no CA certificates")
+    } else {
+        let certificates = CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten().collect();
+        Trust::of(certificates).ok_or("caBundle holds no PEM certificate")
+    };
+    trust?.into_config().map_err(|error| format!("cannot set up TLS: {error}"))
 }
 
 fn headers(call: &HttpCall) -> Result<HeaderMap, String> {
@@ -274,13 +290,36 @@ mod tests {
         }
     }
 
+    #[tokio::test]
+    async fn the_token_goes_only_with_calls_that_ask_for_it_and_have_no_login() {
+        let ((port, mut heads), file) = (server().await, tempfile::NamedTempFile::new().unwrap());
+        let gate = Gate::allowing(vec!["127.0.0.1".parse().unwrap()]).with_token(Some(file.path().into()));
+        let (client, call) = (HttpClient::new(gate), get(&format!("http://127.0.0.1:{port}")));
+        let mut logins = || {
+            Vec::from_iter(
+                heads
+                    .try_recv()
+                    .unwrap()
+                    .lines()
+                    .filter_map(|line| Some(line.strip_prefix("authorization: ")?.to_owned())),
+            )
+        };
+        for token in ["first", "renewed"] {
+            std::fs::write(file.path(), format!("{token}\n")).unwrap();
+            client.open_with_token(&call).await.unwrap();
+            assert_eq!(logins(), [format!("bearer {token}")]);
+        }
+        let own = HttpCall { headers: vec![("Authorization".into(), "own".into())], ..call.clone() };
+        client.open_with_token(&own).await.unwrap();
+        assert_eq!(logins(), ["own"]);
+        client.open(&call).await.unwrap();
+        assert_eq!(logins(), [""; 0]);
+    }
+
     #[test]
     fn no_proxy_and_loopback_are_called_directly() {
         let client = client(&[], "http://proxy.example:3128", ".svc,10.0.0.0/8");
-        let is_proxied = |url| {
-            let url = Url::parse(url).unwrap();
-            client.proxy_for(&url, &url.host().unwrap().to_owned()).unwrap().is_some()
-        };
+        let is_proxied = |url| client.proxy_for(&Url::parse(url).unwrap()).unwrap().is_some();
         let urls = ["https://a.example", "https://a.b.svc", "http://10.1.2.3", "http://localhost"];
         assert_eq!(urls.map(is_proxied), [true, false, false, false]);
     }

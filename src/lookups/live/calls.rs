@@ -262,7 +262,7 @@ impl Calls {
     ) -> Result<Document, Failure> {
         let url = without_credentials(&call.url);
         let failed = |absent, why| failure(absent, format!("failed to {} {url}: {why}", call.method));
-        let response = self.http.open(call).await.map_err(|why| failed(false, why))?;
+        let response = self.http.open_with_token(call).await.map_err(|why| failed(false, why))?;
         let status = response.status();
         if with_status {
             let bytes =
