@@ -27,6 +27,8 @@ shadow: false
 crds:
   # Turn this off where Kyverno's CRDs are installed already. Uninstalling keeps the CRDs, and so the policies.
   install: true
+  # In place of `install`: usher applies the CRDs itself, so `kubectl delete -f` of the rendered chart leaves them.
+  applyAtStart: false
   annotations: {}
 
 openreports:
@@ -233,8 +235,8 @@ admissionController:
   # How long a Pod serves on after it is told to stop, while its endpoint is being removed.
   drainSeconds: 15
 
-  # In a cluster with IPv6 Pods: "[::]".
-  listenHost: 0.0.0.0
+  # Every address of both families.
+  listenHost: "[::]"
   webhookServer:
     # Defaults to 9443, and on GKE to 10250, which the firewall of a private cluster leaves open.
     port: null

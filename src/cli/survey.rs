@@ -65,12 +65,6 @@ impl Survey {
             let found = objects(&api, &collection).await.map_err(|error| unlisted(&collection, error))?;
             stored.extend(found.into_iter().map(|it| (kind, Arc::new(it))));
         }
-        let (live, served) = (Live::new(api.clone(), Gate::default(), 16 << 20), discovery.clone());
-        let loading = tokio::task::spawn_blocking(move || {
-            let defaults = CrdDefaults::new(&live, Instant::now() + Duration::from_secs(30));
-            stored.into_iter().map(|(kind, object)| Entry::load(kind, object, &served, &defaults)).collect()
-        });
-        let catalog = Catalog { entries: loading.await.map_err(Error::new)?, ..Catalog::default() };
         let mut configurations = Vec::new();
         for collection in [Stage::Mutate, Stage::Validate].map(Stage::collection) {
             configurations.extend(objects(&api, &collection).await.map_err(|it| unlisted(&collection, it))?);
@@ -84,7 +78,8 @@ impl Survey {
         let data = settings.as_ref().map_or(Value::Null, |map| map.value().field("data"));
         let config = Config::parse(data, &mut config_problems);
         let deployment = api.get(&own("apps/v1", "deployments")).await.ok();
-        Ok(Self {
+        let catalog = Catalog::default();
+        let survey = Self {
             api,
             installation,
             discovery,
@@ -93,6 +88,21 @@ impl Survey {
             config_problems,
             configurations,
             deployment,
+        };
+        survey.with_policies(stored).await
+    }
+
+    async fn with_policies(self, stored: Vec<(&'static Kind, Arc<Document>)>) -> Result<Self> {
+        let (live, served) = (Live::new(self.api.clone(), Gate::default(), 16 << 20), self.discovery.clone());
+        let ignores_failures = self.is_on("force-failure-policy-ignore");
+        let loading = tokio::task::spawn_blocking(move || {
+            let defaults = CrdDefaults::new(&live, Instant::now() + Duration::from_secs(30));
+            let load = |(kind, object)| Entry::load(kind, object, &served, &defaults, ignores_failures);
+            stored.into_iter().map(load).collect()
+        });
+        Ok(Self {
+            catalog: Catalog { entries: loading.await.map_err(Error::new)?, ..Catalog::default() },
+            ..self
         })
     }
 

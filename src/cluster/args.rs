@@ -118,6 +118,28 @@ pub struct Args {
     #[arg(default_value = "30s", value_parser = duration::parse_flag)]
     pub api_call_timeout: Duration,
 
+    /// Send the token in this file with policies' calls to services, unless they set Authorization themselves
+    #[arg(long, env = "USHER_API_CALL_TOKEN", value_name = "FILE")]
+    pub api_call_token: Option<PathBuf>,
+
+    /// Treat every policy as if it had failurePolicy: Ignore
+    #[arg(
+        long,
+        env = "USHER_FORCE_FAILURE_POLICY_IGNORE",
+        alias = "forceFailurePolicyIgnore",
+        requires = "cluster"
+    )]
+    pub force_failure_policy_ignore: bool,
+
+    /// Record no Events with these reasons
+    #[arg(long, env = "USHER_OMIT_EVENTS", alias = "omitEvents", value_name = "LIST", value_delimiter = ',')]
+    #[arg(value_parser = ["PolicyViolation", "PolicyError", "PolicyApplied", "PolicySkipped"])]
+    pub omit_events: Vec<String>,
+
+    /// Apply the CRDs at the start, so that they need not be among the manifests that an uninstall deletes
+    #[arg(long, env = "USHER_APPLY_CRDS", requires = "cluster", conflicts_with = "shadow")]
+    pub apply_crds: bool,
+
     /// Only this many GlobalContextEntries get their data, the oldest first, or 0 for all
     #[arg(long, env = "USHER_MAX_GLOBAL_CONTEXT_ENTRIES", alias = "maxGlobalContextEntries")]
     #[arg(value_name = "N", default_value_t = 0)]
@@ -144,11 +166,9 @@ impl Args {
     /// For the calls that policies spell out. Registries are not subject to its lists.
     pub fn gate_for_calls(&self) -> Gate {
         let timeout = Some(self.api_call_timeout).filter(|timeout| !timeout.is_zero());
-        Gate::allowing(self.allow_egress.clone()).limited(
-            self.http_blocklist.clone(),
-            self.http_allowlist.clone(),
-            timeout,
-        )
+        Gate::allowing(self.allow_egress.clone())
+            .limited(self.http_blocklist.clone(), self.http_allowlist.clone(), timeout)
+            .with_token(self.api_call_token.clone())
     }
 
     /// The namespace whose exceptions are read, or `*`.

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value as Json;
+
 use super::defaults::CrdDefaults;
 use super::kinds::{Kind, Role};
 use super::salvage;
@@ -52,6 +54,7 @@ impl Content {
         kind: &Kind,
         object: Value<'_>,
         defaults: &CrdDefaults<'_>,
+        ignores_failures: bool,
     ) -> Result<(Self, Option<String>), String> {
         if !is_whole(object) {
             return Err("it is nested too deeply".into());
@@ -60,6 +63,9 @@ impl Content {
         if kind.role == Role::GlobalContext {
             let entry = GlobalEntry::from_json(&json).map_err(|invalid| invalid.to_string())?;
             return Ok((Self::Global(Arc::new(entry)), None));
+        }
+        if ignores_failures && kind.role == Role::Policy {
+            ignore_failures(&mut json);
         }
         let mut compiled = salvage::compile(&json);
         if compiled.as_ref().is_err_and(Invalid::is_unknown_field) {
@@ -76,14 +82,28 @@ impl Content {
     }
 }
 
+/// A ClusterPolicy or Policy has two places for its failure policy, and may use only one.
+fn ignore_failures(policy: &mut Json) {
+    if let Some(inner) =
+        policy.pointer_mut("/spec/webhookConfiguration/failurePolicy").filter(|it| !it.is_null())
+    {
+        *inner = "Ignore".into();
+    } else if let Some(Json::Object(spec)) = policy.get_mut("spec") {
+        spec.insert("failurePolicy".into(), "Ignore".into());
+    }
+}
+
 impl Entry {
+    /// `ignores_failures` is `--force-failure-policy-ignore`.
     pub fn load(
         kind: &'static Kind,
         object: Arc<Document>,
         discovery: &Discovery,
         defaults: &CrdDefaults<'_>,
+        ignores_failures: bool,
     ) -> Self {
-        let (content, fault) = match stacker::grow(STACK, || Content::load(kind, object.value(), defaults)) {
+        let load = || Content::load(kind, object.value(), defaults, ignores_failures);
+        let (content, fault) = match stacker::grow(STACK, load) {
             Ok((content, None)) => (Ok(content), None),
             Ok((content, Some(fault))) => (Ok(content), Some(format!("{fault}. {PARTLY_IN_FORCE}").into())),
             Err(fault) => (Err(fault.clone()), Some(fault.into())),
@@ -176,6 +196,7 @@ mod tests {
                 object,
                 &Discovery::default(),
                 &CrdDefaults::new(&crate::expr::NoLookup, std::time::Instant::now()),
+                false,
             )
         };
         let entry = std::thread::Builder::new().stack_size(64 << 10).spawn(load).unwrap().join().unwrap();

@@ -9,7 +9,7 @@ use crate::value::Value;
 
 /// What a cluster needs in order to run, and what is too frequent to be worth a policy.
 const DEFAULT_FILTERS: &str = "[*/*,kube-system,*] [*/*,kube-public,*] [*/*,kube-node-lease,*] [Event,*,*] \
-    [Node,*,*] [Node/*,*,*] [APIService,*,*] [APIService/*,*,*] [TokenReview,*,*] [SubjectAccessReview,*,*] \
+    [Node,*,*] [Node/?*,*,*] [APIService,*,*] [APIService/?*,*,*] [TokenReview,*,*] [SubjectAccessReview,*,*] \
     [SelfSubjectAccessReview,*,*] [Binding,*,*] [Pod/binding,*,*]";
 
 const DEFAULT_EXCLUDED_GROUPS: &str = "system:nodes";
@@ -128,6 +128,14 @@ mod tests {
         let (config, _) = parse(json!({"excludeGroups": "", "resourceFilters": "[*,a,*][*/*,b,*][*/*,c,x]"}));
         assert!(config.engine.excluded.groups.is_empty());
         assert_eq!(Vec::from_iter(config.webhooks.filtered_namespaces), ["b"]);
+    }
+
+    #[test]
+    fn the_chart_and_the_manual_list_the_default_filters() {
+        let values = crate::value::yaml::parse_one(include_str!("../../deploy/chart/values.yaml")).unwrap();
+        let filters = Vec::from_iter(DEFAULT_FILTERS.split_whitespace());
+        assert_eq!(values["config"]["resourceFilters"], json!(filters));
+        assert!(filters.iter().all(|filter| include_str!("../../docs/cluster.md").contains(filter)));
     }
 
     #[test]

@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::args::Args;
 use crate::engine::CompiledPolicy;
 use crate::kube::{Api, Collection};
 use crate::server::Outbox;
@@ -88,12 +89,14 @@ pub fn channel() -> (Outbox<Event>, mpsc::Receiver<Event>) {
     Outbox::new("events", QUEUE)
 }
 
-/// Sends events until every recorder is gone. `name` is the installation's.
-pub async fn send(api: Api, name: String, mut events: mpsc::Receiver<Event>) {
+/// Sends events until every recorder is gone.
+pub async fn send(api: Api, args: Args, mut events: mpsc::Receiver<Event>) {
+    let name = args.installation.name;
     let instance = std::env::var("HOSTNAME").unwrap_or_else(|_| name.clone());
     let (mut recent, mut paid_until) = (HashMap::<Event, Instant>::new(), Instant::now());
     while let Some(event) = events.recv().await {
-        if recent.get(&event).is_some_and(|sent| sent.elapsed() < QUIET) {
+        let is_omitted = args.omit_events.iter().any(|reason| reason == event.reason);
+        if is_omitted || recent.get(&event).is_some_and(|sent| sent.elapsed() < QUIET) {
             continue;
         }
         paid_until = paid_until.max(Instant::now()) + SPACING;

@@ -238,11 +238,12 @@ impl<'a> Follower<'a> {
         if rediscovered {
             entries = entries.into_iter().map(|entry| entry.resolved(discovery)).collect();
         }
+        let ignores_failures = self.cluster.args.force_failure_policy_ignore;
         // A few policies are not worth the memory that each further thread would keep.
         let fresh: Vec<_> = fresh
             .into_par_iter()
             .with_min_len(32)
-            .map(|(kind, object)| Entry::load(kind, object, discovery, defaults))
+            .map(|(kind, object)| Entry::load(kind, object, discovery, defaults, ignores_failures))
             .collect();
         for entry in &fresh {
             if let Some(error) = &entry.fault {

@@ -118,7 +118,7 @@ impl Cluster {
             discovery: watch::Sender::default(),
             catalog: watch::Sender::default(),
             violations: Arc::new(Violations::new(recorder)),
-            _events: Task::spawn(events::send(api.clone(), installation.name.clone(), events)),
+            _events: Task::spawn(events::send(api.clone(), args.clone(), events)),
             scans,
             args,
             api,
@@ -190,7 +190,13 @@ impl Cluster {
                 tokio::join!(biased; routes, certificates.serve(gateway, published), restoring);
             }
         };
+        let crds = async {
+            if self.args.apply_crds {
+                crds::apply(&self.api).await;
+            }
+        };
         tokio::join!(
+            crds,
             served::follow(&self.api, &self.discovery),
             Follower::new(self, gateway).run(),
             certificates,

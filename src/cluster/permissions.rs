@@ -5,7 +5,16 @@ use std::collections::BTreeSet;
 use super::webhooks::WebhookRequirements;
 use crate::kube::{AccessChecker, ApiError, ResourceAttributes};
 
-/// The resources of `requirements` that usher may not list.
+/// What the condition `RBACPermissionsGranted` says of resources that are [`unreadable`].
+pub fn explain(unreadable: &[String]) -> String {
+    format!(
+        "Policy is not ready for reporting: usher may not list {}. Grant get, list and watch in a ClusterRole labelled \
+         rbac.kyverno.io/aggregate-to-reports-controller=true, which `usher doctor` prints.",
+        unreadable.join(", ")
+    )
+}
+
+/// The resources of `requirements` that usher may not list, each as `RESOURCE.GROUP`.
 pub async fn unreadable(
     access: &AccessChecker,
     requirements: &WebhookRequirements,
@@ -17,5 +26,6 @@ pub async fn unreadable(
         let [group, resource, namespace] = [group, resource, &requirements.namespace].map(String::clone);
         ResourceAttributes { verb: "list", group, resource, namespace, ..ResourceAttributes::default() }
     });
-    Ok(access.refused(wanted.collect()).await?.into_iter().map(|refused| refused.resource).collect())
+    let refused = access.refused(wanted.collect()).await?.into_iter();
+    Ok(refused.map(|it| format!("{}.{}", it.resource, it.group).trim_end_matches('.').into()).collect())
 }

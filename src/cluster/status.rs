@@ -222,7 +222,7 @@ fn status(entry: &Entry, health: &Health, unreadable: &[String]) -> Json {
     let stored = object.field("status");
     let mut status = if stored.as_object().is_some() { stored.to_json() } else { json!({}) };
     let problem = health.problem.as_deref();
-    let lack = format!("Policy is not ready for reporting: usher may not list {}.", unreadable.join(", "));
+    let lack = permissions::explain(unreadable);
     let lack = Some(lack.as_str()).filter(|_| !unreadable.is_empty());
     let rights = condition(entry, "RBACPermissionsGranted", lack, "Policy is ready for reporting.");
     if entry.kind.status == StatusLayout::ConditionStatus {

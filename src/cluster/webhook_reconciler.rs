@@ -11,12 +11,10 @@ use tokio::time::{Instant, sleep_until};
 
 use super::webhooks::switch::{is_disabled, set_disabled};
 use super::webhooks::trial::{trial_of_conditions, trial_of_settings, try_out};
-use super::webhooks::{
-    Builder, Configuration, Target, WebhookRequirements, WebhookSettings, probe_until_reached, shadow,
-};
+use super::webhooks::{Builder, Configuration, Probing, Stage, Target, WebhookRequirements, shadow};
 use crate::cluster::catalog::Catalog;
 use crate::cluster::{Admission, Cluster};
-use crate::kube::{ApiError, Backoff, Cached, Collection, Informer, InformerOptions, Task, resource_version};
+use crate::kube::{ApiError, Backoff, Cached, Collection, Informer, InformerOptions, resource_version};
 use crate::value::{Document, Value};
 
 /// The least time between two repairs of one configuration, in case another controller keeps undoing them.
@@ -60,7 +58,10 @@ pub struct Reconciler<'a> {
     /// The API server's verdict on each fragment of a webhook that users wrote.
     verdicts: HashMap<String, Option<String>>,
     refused: HashMap<String, String>,
-    probe: Option<(String, Task)>,
+    /// With the CA bundle that it tries.
+    probe: Option<(String, Probing)>,
+    /// Whether the configurations for resources have ever been there.
+    was_registered: bool,
     next_look: Option<Instant>,
 }
 
@@ -78,6 +79,7 @@ impl<'a> Reconciler<'a> {
             verdicts: HashMap::new(),
             refused: HashMap::new(),
             probe: None,
+            was_registered: false,
             next_look: None,
         }
     }
@@ -137,8 +139,10 @@ impl<'a> Reconciler<'a> {
             Some(built) if built.0 == inputs => built,
             _ => self.build(catalog, &inputs).await.map(|wanted| (inputs, wanted))?,
         };
-        let mut outcome = Ok(true);
-        for (configuration, wanted) in &wanted {
+        let (mut outcome, only_probes) = (Ok(true), self.waits_to_be_reached());
+        for (configuration, wanted) in
+            wanted.iter().filter(|it| !only_probes || it.0 == Configuration::Verify)
+        {
             let step = self.converge(*configuration, wanted.clone()).await;
             outcome = outcome.and_then(|settled| Ok(step? && settled));
         }
@@ -147,11 +151,21 @@ impl<'a> Reconciler<'a> {
         } else if outcome == Ok(true)
             && self.probe.as_ref().is_none_or(|(bundle, _)| *bundle != inputs.bundle)
         {
-            let probe = probe_until_reached(self.cluster.api.clone(), self.cluster.installation.clone());
-            self.probe = Some((inputs.bundle.clone(), Task::spawn(probe)));
+            let Cluster { api, installation, .. } = self.cluster;
+            let probing = Probing::start(api.clone(), installation.clone(), self.admission.changed.clone());
+            self.probe = Some((inputs.bundle.clone(), probing));
         }
         self.built = Some((inputs, wanted));
-        outcome
+        outcome.map(|settled| settled && !only_probes)
+    }
+
+    /// A new installation's Service reaches its first Pod some time after that is ready. Until then a webhook that
+    /// fails closed would refuse every request. A configuration that has been deleted is put back without waiting.
+    fn waits_to_be_reached(&mut self) -> bool {
+        let published = &self.admission.published;
+        self.was_registered |= published.get(Configuration::Resources(Stage::Validate)).is_some();
+        !(self.was_registered || self.cluster.args.shadow || self.is_disabled())
+            && self.probe.as_ref().is_none_or(|(_, probing)| probing.is_worth_waiting_for())
     }
 
     /// The uid of the owning ClusterRole, if there is one. `None` while nothing should be written: once the
@@ -200,8 +214,7 @@ impl<'a> Reconciler<'a> {
         let mut settings = catalog.webhook_settings.clone();
         if let Some(error) = self.vet(trial_of_settings(&settings), &mut known).await? {
             tracing::warn!(%error, "the ConfigMap's webhook settings are invalid; using the defaults");
-            settings =
-                WebhookSettings { filtered_namespaces: settings.filtered_namespaces, ..Default::default() };
+            settings = settings.without_users_fragments();
         }
         let builder = Builder {
             installation: &self.cluster.installation,

@@ -121,5 +121,5 @@ pub fn load_entry(policy: &serde_json::Value) -> crate::cluster::catalog::Entry 
     use crate::cluster::{catalog::Entry, defaults::CrdDefaults, kinds::KINDS};
     let kind = KINDS.iter().find(|kind| policy["kind"] == kind.kind).unwrap();
     let defaults = CrdDefaults::new(&crate::expr::NoLookup, std::time::Instant::now());
-    Entry::load(kind, Document::from_json(policy).into(), &Discovery::default(), &defaults)
+    Entry::load(kind, Document::from_json(policy).into(), &Discovery::default(), &defaults, false)
 }

@@ -8,6 +8,7 @@ mod generate;
 mod handover;
 mod metrics;
 mod mutate_existing;
+pub mod permissions;
 mod reports;
 mod rules;
 mod scan;
@@ -117,7 +118,7 @@ pub fn start(cluster: &Cluster, args: &Args) -> Vec<Task> {
         Task::spawn(run_rules(Arc::clone(&background), args.reports.clone())),
         Task::spawn(scan::run(Arc::clone(&background), args.reports.clone())),
         Task::spawn(cleanup::run(Arc::clone(&background), args.ttl_cleanup)),
-        Task::spawn(events::send(background.api.clone(), cluster.installation.name.clone(), unsent)),
+        Task::spawn(events::send(background.api.clone(), cluster.args.clone(), unsent)),
     ]
 }
 

@@ -14,6 +14,7 @@ pub struct Reads {
     pub(super) paths: BTreeSet<Vec<String>>,
     pub(super) functions: BTreeSet<String>,
     pub(super) strings: BTreeSet<String>,
+    pub(super) resource_calls: Vec<(String, Vec<Option<String>>)>,
 }
 
 impl Reads {
@@ -72,6 +73,11 @@ impl Reads {
 
     pub fn calls(&self, function: &str) -> bool {
         self.functions.contains(function)
+    }
+
+    /// Each call of CEL's library `resource`: the function, and those of its arguments that are literal strings.
+    pub fn resource_calls(&self) -> &[(String, Vec<Option<String>>)] {
+        &self.resource_calls
     }
 
     /// Whether an expression has this string as a literal.

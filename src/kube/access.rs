@@ -85,6 +85,12 @@ impl AccessChecker {
         Ok(is_allowed)
     }
 
+    /// The same with fewer requests: one answer for the whole cluster serves every namespace.
+    pub async fn can_i_there(&self, attributes: &ResourceAttributes) -> Result<bool, ApiError> {
+        let everywhere = ResourceAttributes { namespace: String::new(), ..attributes.clone() };
+        Ok(self.can_i(&everywhere).await? || self.can_i(attributes).await?)
+    }
+
     /// Those of `wanted` that are not allowed.
     pub async fn refused(
         &self,

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::explain::{cel_policy, with};
 use crate::support::{
-    Authority, ControlPlaneOptions, Files, Identity, Installation, POLICIES, Usher, assert_contains,
-    free_port, repository, require_label, run, usher, wait_for,
+    Authority, Files, Identity, Installation, POLICIES, Usher, assert_contains, free_port, repository,
+    require_label, run, usher, wait_for,
 };
 
 const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
@@ -22,8 +22,11 @@ const HOST: &str = "usher-svc.usher.svc";
 
 #[test]
 fn it_names_each_cause_and_no_other() {
-    let Some(cluster) = Installation::without_crds(&ControlPlaneOptions::default()) else { return };
+    let Some(cluster) = Installation::prepare() else { return };
     cluster.apply(&std::fs::read_to_string(repository("deploy/install.yaml")).unwrap()).success();
+    // No controller aggregates the role `view` here.
+    let view = ["--clusterrole=system:aggregate-to-view", "--serviceaccount=usher:usher"];
+    cluster.kubectl(&[&["create", "clusterrolebinding", "view"], &view[..]].concat()).success();
     let mut server = cluster.serve(&[]);
     cluster.enforce(&require_label("team", "Pod"));
     let patient = Patient(&cluster);

@@ -28,6 +28,10 @@ spec:
   {{- if not (kindIs "invalid" $values.revisionHistoryLimit) }}
   revisionHistoryLimit: {{ $values.revisionHistoryLimit }}
   {{- end }}
+  {{- if $admits }}
+  # Time for the Service to reach a new Pod, and at the first start for the webhooks to be written after that.
+  minReadySeconds: 5
+  {{- end }}
   strategy:
     type: RollingUpdate
     rollingUpdate:

@@ -27,6 +27,7 @@ pub enum Check {
     Expiry,
     CaBundle,
     Rbac,
+    Work,
     Leftovers,
     DryRun,
 }
@@ -52,6 +53,7 @@ impl Check {
             Self::Expiry => ("tls-expiry", "it is valid, and for more than two weeks"),
             Self::CaBundle => ("ca-bundle", "every webhook trusts it"),
             Self::Rbac => ("rbac", "the ServiceAccount may do what usher does"),
+            Self::Work => ("policy-rbac", "and what the policies look up, write, delete and report on"),
             Self::Leftovers => ("leftovers", "no webhook was left behind by usher or Kyverno"),
             Self::DryRun => ("dry-run", "a request went through the API server to usher and back"),
         }
@@ -73,11 +75,14 @@ pub struct Finding {
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     fix: Option<String>,
+    /// YAML that the fix says to apply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    manifest: Option<String>,
 }
 
 impl Finding {
     pub fn fault(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Fault, message: message.into(), fix: Some(fix.into()) }
+        Self { level: Level::Fault, message: message.into(), fix: Some(fix.into()), manifest: None }
     }
 
     pub fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
@@ -85,7 +90,11 @@ impl Finding {
     }
 
     pub fn unchecked(reason: impl Into<String>) -> Self {
-        Self { level: Level::Unchecked, message: reason.into(), fix: None }
+        Self { level: Level::Unchecked, message: reason.into(), fix: None, manifest: None }
+    }
+
+    pub fn with_manifest(self, manifest: String) -> Self {
+        Self { manifest: Some(manifest), ..self }
     }
 }
 
@@ -106,7 +115,7 @@ impl Diagnosis {
     pub fn add(&mut self, check: Check, mut findings: Vec<Finding>) {
         let (check, passed) = check.words();
         if findings.is_empty() {
-            findings.push(Finding { level: Level::Ok, message: passed.into(), fix: None });
+            findings.push(Finding { level: Level::Ok, ..Finding::unchecked(passed) });
         }
         // Many webhooks tend to share one flaw.
         for line in findings.into_iter().map(|finding| Line { check, finding }) {
@@ -154,6 +163,8 @@ impl Report for Diagnosis {
         }
         let [faults, warnings, unchecked] =
             [Level::Fault, Level::Warning, Level::Unchecked].map(|level| self.at(level).count());
-        writeln!(out, "\nfaults: {faults}, warnings: {warnings}, unchecked: {unchecked}")
+        writeln!(out, "\nfaults: {faults}, warnings: {warnings}, unchecked: {unchecked}")?;
+        let mut manifests = self.findings.iter().filter_map(|line| line.finding.manifest.as_ref());
+        manifests.try_for_each(|manifest| write!(out, "---\n{manifest}"))
     }
 }

@@ -6,6 +6,7 @@ mod permissions;
 mod policies;
 mod service;
 mod webhooks;
+mod work;
 
 use self::diagnosis::{Check, Diagnosis, Finding};
 use super::report::Output;
@@ -60,7 +61,16 @@ async fn examine(survey: &Survey, diagnosis: &mut Diagnosis) {
     webhooks::selectors(survey, diagnosis).await;
     service::own(survey, diagnosis).await;
     certificates::examine(survey, diagnosis).await;
-    diagnosis.attempt(Check::Rbac, permissions::missing(survey).await);
+    match permissions::Accounts::find(survey).await {
+        Ok(accounts) => {
+            diagnosis.attempt(Check::Rbac, permissions::missing(survey, &accounts).await);
+            diagnosis.attempt(Check::Work, work::missing(survey, &accounts).await);
+        }
+        Err(finding) => {
+            diagnosis.add(Check::Rbac, vec![finding]);
+            diagnosis.skip(&[Check::Work], "the ServiceAccount is not known");
+        }
+    }
     diagnosis.attempt(Check::Leftovers, service::leftovers(survey).await);
     if ON_THE_PATH.iter().any(|&check| diagnosis.faults(check)) {
         diagnosis.add(Check::DryRun, vec![Finding::unchecked("a fault above is in its way")]);

@@ -1,4 +1,4 @@
-//! Whether the installation's ServiceAccount may do what admission takes. The API server is asked.
+//! Whether the installation's ServiceAccount may do what usher does whatever the policies are. The API server is asked.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -7,6 +7,7 @@ use crate::cli::report::listed;
 use crate::cli::survey::Survey;
 use crate::cluster::kinds::{KINDS, Role};
 use crate::cluster::webhooks::{Configuration, Stage};
+use crate::controllers::permissions::Controller;
 use crate::kube::{AccessChecker, ApiError, ResourceAttributes};
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
@@ -18,7 +19,7 @@ const READ: &[&str] = &["get", "list", "watch"];
 const CONCURRENT_REVIEWS: usize = 8;
 
 /// Rights that one finding names, before it only counts the rest.
-const SHOWN: usize = 8;
+pub const SHOWN: usize = 8;
 
 #[derive(Default)]
 struct Need {
@@ -34,34 +35,88 @@ fn need(verbs: &'static [&'static str], group: &'static str, resource: &str) -> 
     Need { verbs, group, resource: resource.into(), ..Need::default() }
 }
 
-pub async fn missing(survey: &Survey) -> Result<Vec<Finding>, ApiError> {
-    let installation = &survey.installation;
-    let name = survey.pod().field("serviceAccountName").as_str().unwrap_or(&installation.name);
-    let account = format!("{}/{name}", installation.namespace);
-    if survey
-        .api
-        .get_if_exists(&installation.collection("v1", "serviceaccounts").object(name))
-        .await?
-        .is_none()
-    {
-        let message = format!("there is no ServiceAccount {account}");
-        return Ok(vec![match survey.deployment {
-            Some(_) => Finding::fault(message, "install the chart or the manifests again"),
-            None => Finding::unchecked(message),
-        }]);
+pub struct Account {
+    name: String,
+    /// `NAMESPACE/NAME`
+    pub title: String,
+    pub access: AccessChecker,
+}
+
+pub struct Accounts {
+    admission: Account,
+    /// That of the Pods with `--role background`, if there are any.
+    background: Option<Account>,
+}
+
+impl Accounts {
+    pub async fn find(survey: &Survey) -> Result<Self, Finding> {
+        let name = &survey.installation.name;
+        let admission =
+            Account::find(survey, survey.pod().field("serviceAccountName").as_str().unwrap_or(name)).await?;
+        let is_separate = survey.flag("role").is_some_and(|role| role == "admission") && !survey.is_shadow();
+        let background = if is_separate {
+            Some(Account::find(survey, &format!("{name}-background")).await?)
+        } else {
+            None
+        };
+        Ok(Self { admission, background })
     }
-    let needs = needs(survey);
-    let access = AccessChecker::for_service_account(&survey.api, &installation.namespace, name);
-    let asked = stream::iter(&needs).map(|need| refused(&access, need)).buffered(CONCURRENT_REVIEWS);
-    let refused: Vec<String> = asked.try_concat().await?;
-    if refused.is_empty() {
-        return Ok(Vec::new());
+
+    pub fn of(&self, controller: Controller) -> &Account {
+        self.background.as_ref().filter(|_| controller != Controller::Admission).unwrap_or(&self.admission)
     }
-    let more = (refused.len() > SHOWN).then(|| format!("and {} more", refused.len() - SHOWN));
-    Ok(vec![Finding::fault(
-        format!("{account} may not {}", listed(refused.into_iter().take(SHOWN).chain(more))),
-        format!("restore the ClusterRole and the Role {}, and their bindings", installation.name),
-    )])
+}
+
+impl Account {
+    async fn find(survey: &Survey, name: &str) -> Result<Self, Finding> {
+        let (namespace, all) =
+            (&survey.installation.namespace, survey.installation.collection("v1", "serviceaccounts"));
+        let (title, found) =
+            (format!("{namespace}/{name}"), survey.api.get_if_exists(&all.object(name)).await);
+        if found.map_err(|error| Finding::unchecked(error.to_string()))?.is_none() {
+            let message = format!("there is no ServiceAccount {title}");
+            return Err(match survey.deployment {
+                Some(_) => Finding::fault(message, "install the chart or the manifests again"),
+                None => Finding::unchecked(message),
+            });
+        }
+        Ok(Self {
+            name: name.into(),
+            title,
+            access: AccessChecker::for_service_account(&survey.api, namespace, name),
+        })
+    }
+
+    async fn lacks(&self, needs: &[Need]) -> Result<Option<Finding>, ApiError> {
+        let asked = stream::iter(needs).map(|need| refused(&self.access, need)).buffered(CONCURRENT_REVIEWS);
+        let (refused, name): (Vec<String>, _) = (asked.try_concat().await?, &self.name);
+        Ok((!refused.is_empty()).then(|| {
+            Finding::fault(
+                format!("{} may not {}", self.title, summary(refused, SHOWN)),
+                format!("restore the roles and bindings whose names start with {name}: install the chart or the manifests again"),
+            )
+        }))
+    }
+}
+
+pub async fn missing(survey: &Survey, accounts: &Accounts) -> Result<Vec<Finding>, ApiError> {
+    let (mut of_admission, of_background) = (admission_needs(survey), background_needs(survey));
+    let separate = match &accounts.background {
+        Some(account) => account.lacks(&of_background).await?,
+        None => {
+            of_admission.extend(of_background);
+            None
+        }
+    };
+    Ok(accounts.admission.lacks(&of_admission).await?.into_iter().chain(separate).collect())
+}
+
+/// The first `shown` of `all`, and how many follow.
+pub fn summary(all: impl IntoIterator<Item = String>, shown: usize) -> String {
+    let mut all = all.into_iter();
+    let first: Vec<_> = all.by_ref().take(shown).collect();
+    let more = Some(all.count()).filter(|&count| count > 0).map(|count| format!("and {count} more"));
+    listed(first.into_iter().chain(more))
 }
 
 /// `VERB/VERB RESOURCE`, if any verb of `need` is refused.
@@ -80,7 +135,7 @@ async fn refused(access: &AccessChecker, need: &Need) -> Result<Vec<String>, Api
     Ok(Vec::from_iter((!verbs.is_empty()).then(|| words.trim_end().to_owned())))
 }
 
-fn needs(survey: &Survey) -> Vec<Need> {
+fn admission_needs(survey: &Survey) -> Vec<Need> {
     let installation = &survey.installation;
     let in_namespace = |need: Need, name: &str| Need {
         namespace: installation.namespace.clone(),
@@ -125,5 +180,27 @@ fn needs(survey: &Survey) -> Vec<Need> {
         needs
             .extend(policies.map(|kind| need(&["update"], kind.group, &format!("{}/status", kind.plural()))));
     }
+    needs
+}
+
+fn background_needs(survey: &Survey) -> Vec<Need> {
+    if survey.is_shadow() {
+        return Vec::new();
+    }
+    let in_namespace = |need| Need { namespace: survey.installation.namespace.clone(), ..need };
+    let reports = if survey.is_on("openreports") {
+        [("openreports.io", "reports"), ("openreports.io", "clusterreports")]
+    } else {
+        [("wgpolicyk8s.io", "policyreports"), ("wgpolicyk8s.io", "clusterpolicyreports")]
+    };
+    let mut needs = vec![
+        in_namespace(need(&["create", "update", "delete"], "", "configmaps")),
+        in_namespace(need(&["get", "list", "watch", "delete"], "", "secrets")),
+    ];
+    needs.extend(reports.map(|(group, resource)| {
+        need(&["get", "list", "watch", "create", "update", "delete"], group, resource)
+    }));
+    let cleanups = KINDS.iter().filter(|kind| kind.role == Role::CleanupPolicy);
+    needs.extend(cleanups.map(|kind| need(&["patch"], kind.group, &format!("{}/status", kind.plural()))));
     needs
 }

@@ -18,7 +18,7 @@ mod tests;
 pub(super) mod trial;
 
 pub use self::build::Builder;
-pub use self::probe::{probe, probe_until_reached};
+pub use self::probe::{Probing, probe};
 pub use self::published::{Published, is_combined};
 pub use self::requirements::{Scope, Stage, Target, WebhookRequirements};
 pub use self::restore::restore_deleted;

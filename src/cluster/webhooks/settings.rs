@@ -9,6 +9,9 @@ use serde_json::{Map, Value as Json, json};
 use crate::policy::StringMap;
 use crate::value::Value;
 
+/// Without it, AKS adds selectors of its own to every webhook, and adds them again whenever usher takes them out.
+const AKS_OPT_OUT: (&str, &str) = ("admissions.enforcer/disabled", "true");
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WebhookSettings {
     pub selectors: Selectors,
@@ -50,13 +53,21 @@ impl WebhookSettings {
         } else {
             parse_key(data, "webhooks", problems)
         };
+        let mut annotations: StringMap = parse_key(data, "webhookAnnotations", problems);
+        annotations.entry(AKS_OPT_OUT.0.into()).or_insert_with(|| AKS_OPT_OUT.1.into());
         Self {
             selectors,
-            annotations: parse_key(data, "webhookAnnotations", problems),
+            annotations,
             labels: parse_key(data, "webhookLabels", problems),
             match_conditions: parse_key(data, "matchConditions", problems),
             ..Self::default()
         }
+    }
+
+    /// With the default for every key that the API server could refuse.
+    pub fn without_users_fragments(self) -> Self {
+        let Self { filtered_namespaces, excludes_bootstrap, .. } = self;
+        Self { filtered_namespaces, excludes_bootstrap, ..Self::parse(Value::Null, &mut Vec::new()) }
     }
 }
 

@@ -9,6 +9,7 @@ mod ttl;
 
 use std::sync::Arc;
 
+pub(super) use self::policies::needed;
 use super::metrics::METRICS;
 use super::{Background, existing};
 use crate::cluster::events::Reference;

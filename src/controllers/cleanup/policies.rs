@@ -9,7 +9,7 @@ use crate::controllers::Background;
 use crate::controllers::existing::{Judge, listable};
 use crate::engine::{CleanupRule, CompiledPolicy, Phase, Policies, Selection, Status, Subject};
 use crate::expr::{Budget, Halt};
-use crate::kube::{Resource, is_terminating};
+use crate::kube::{Discovery, Resource, ResourceAttributes, is_terminating};
 use crate::policy::Definition;
 use crate::policy::cleanup::Policy;
 use crate::value::Value;
@@ -72,14 +72,6 @@ impl<'c> ActivePolicy<'c> {
         Arc::new(Reference { api_version: String::new(), ..Reference::to_object(self.entry.object.value()) })
     }
 
-    pub fn resources(self, background: &Background) -> Vec<Resource> {
-        let mut resources = listable(&CleanupRule::kinds(self.written), &background.served());
-        resources.retain(|it| {
-            it.allows("delete") && (it.namespaced || self.written.metadata.namespace.is_empty())
-        });
-        resources
-    }
-
     pub fn decide(
         self,
         background: &Background,
@@ -105,6 +97,20 @@ impl<'c> ActivePolicy<'c> {
             })
         })
     }
+}
+
+/// What a policy may delete.
+pub fn resources_of(policy: &Policy, discovery: &Discovery) -> Vec<Resource> {
+    let mut resources = listable(&CleanupRule::kinds(policy), discovery);
+    resources.retain(|it| it.allows("delete") && (it.namespaced || policy.metadata.namespace.is_empty()));
+    resources
+}
+
+/// The permissions that this takes.
+pub fn needed(policy: &Policy, discovery: &Discovery) -> Vec<ResourceAttributes> {
+    let namespace = &policy.metadata.namespace;
+    let needed = |it| ["list", "get", "delete"].map(|verb| ResourceAttributes::new(verb, &it, namespace));
+    resources_of(policy, discovery).into_iter().flat_map(needed).collect()
 }
 
 #[cfg(test)]

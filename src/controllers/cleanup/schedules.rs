@@ -9,14 +9,14 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
-use super::policies::{ActivePolicy, CleanupPolicies, Decision};
+use super::policies::{ActivePolicy, CleanupPolicies, Decision, needed, resources_of};
 use super::{count, delete};
 use crate::cluster::events::{Event, Reference};
 use crate::cluster::kinds::StatusLayout;
 use crate::cluster::status::condition;
 use crate::controllers::{Background, existing};
 use crate::expr::Budget;
-use crate::kube::{AccessChecker, ApiError, Collection, Lane, Resource, ResourceAttributes, Retry, list};
+use crate::kube::{AccessChecker, ApiError, Collection, Lane, Resource, Retry, list};
 use crate::value::Value;
 
 /// How long it takes until a policy that has a problem is looked at again.
@@ -103,8 +103,8 @@ impl Cleaner {
 
     /// Runs the policy if it is due, and says when to look at it again. Missed runs are made up for by one.
     async fn keep_schedule(&self, policy: ActivePolicy<'_>) -> Result<Duration, String> {
-        let (resources, now) = (policy.resources(&self.background), Timestamp::now());
-        let mut problem = self.check_permissions(policy, &resources).await.err();
+        let (resources, now) = (resources_of(policy.written, &self.background.served()), Timestamp::now());
+        let mut problem = self.check_permissions(policy).await.err();
         if problem.is_none() && self.next_run(policy).is_some_and(|due| due <= now) {
             problem = self.sweep(policy, &resources, now).await.err();
         }
@@ -125,16 +125,8 @@ impl Cleaner {
         policy.written.schedule.after(self.last_run(policy).or(created)?)
     }
 
-    async fn check_permissions(
-        &self,
-        policy: ActivePolicy<'_>,
-        resources: &[Resource],
-    ) -> Result<(), String> {
-        let namespace = &policy.written.metadata.namespace;
-        let needed = |resource| {
-            ["list", "get", "delete"].map(|verb| ResourceAttributes::new(verb, resource, namespace))
-        };
-        let needed = resources.iter().flat_map(needed).collect();
+    async fn check_permissions(&self, policy: ActivePolicy<'_>) -> Result<(), String> {
+        let needed = needed(policy.written, &self.background.served());
         let refused = AccessChecker::new(&self.background.api).refused(needed).await;
         let refused = refused.map_err(|error| format!("cannot check usher's permissions: {error}"))?;
         if refused.is_empty() {

@@ -69,15 +69,45 @@ pub struct Args {
     #[arg(long, env = "USHER_REPORT_RESULTS", value_name = "LIST", value_delimiter = ',')]
     #[arg(value_enum, default_values_t = ResultKind::ALL)]
     pub report_results: Vec<ResultKind>,
+
+    /// The types of rule that are reported on [default: all]
+    #[arg(
+        long,
+        env = "USHER_REPORT_RULES",
+        alias = "enableReporting",
+        value_name = "LIST",
+        value_delimiter = ','
+    )]
+    pub report_rules: Vec<RuleType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[value(rename_all = "camelCase")]
+pub enum RuleType {
+    Validate,
+    Mutate,
+    MutateExisting,
+    Generate,
+    ImageVerify,
 }
 
 impl Args {
-    /// Whether the rule's results come from the scan. What a classic rule mutated cannot be told afterwards.
+    /// Whether the rule's results come from the scan.
     #[inline]
     pub(super) fn scans(&self, policy: &CompiledPolicy, rule: &Rule) -> bool {
-        let judges =
-            rule.phase == Phase::Validate || rule.phase == Phase::Mutate && policy.family == Family::Cel;
-        self.background_scan && policy.background && judges
+        self.background_scan && can_be_scanned(policy, rule) && self.reports_on(rule)
+    }
+
+    #[inline]
+    pub(super) fn reports_on(&self, rule: &Rule) -> bool {
+        let rule_type = || match rule.phase {
+            _ if rule.verifies_images() => RuleType::ImageVerify,
+            Phase::Validate | Phase::Delete => RuleType::Validate,
+            Phase::Mutate => RuleType::Mutate,
+            Phase::MutateExisting => RuleType::MutateExisting,
+            Phase::Generate => RuleType::Generate,
+        };
+        self.report_rules.is_empty() || self.report_rules.contains(&rule_type())
     }
 
     pub(super) fn shows(&self, result: ResultKind) -> bool {
@@ -92,6 +122,13 @@ impl Args {
 fn size(text: &str) -> Result<usize, &'static str> {
     let bytes = Quantity::parse(text).map(Quantity::as_f64).filter(|bytes| *bytes >= 1.0);
     bytes.map(|bytes| bytes as usize).ok_or("expected a size such as 256Mi")
+}
+
+/// What a classic rule mutated cannot be told afterwards.
+#[inline]
+pub(super) fn can_be_scanned(policy: &CompiledPolicy, rule: &Rule) -> bool {
+    policy.background
+        && (rule.phase == Phase::Validate || rule.phase == Phase::Mutate && policy.family == Family::Cel)
 }
 
 /// A policy keeps its results out of reports with a label.

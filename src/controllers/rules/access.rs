@@ -36,17 +36,14 @@ pub async fn check_access(background: &Background, rules: &Rules) {
 async fn missing(checker: &AccessChecker, needed: Vec<ResourceAttributes>) -> Result<Vec<String>, ApiError> {
     let mut missing = Vec::new();
     for attributes in needed {
-        // One answer for the whole cluster serves the rules of every namespace.
-        let everywhere = ResourceAttributes { namespace: String::new(), ..attributes.clone() };
-        let is_allowed = checker.can_i(&everywhere).await? || checker.can_i(&attributes).await?;
-        if !is_allowed && !missing.contains(&attributes.to_string()) {
+        if !checker.can_i_there(&attributes).await? && !missing.contains(&attributes.to_string()) {
             missing.push(attributes.to_string());
         }
     }
     Ok(missing)
 }
 
-fn needed(
+pub fn needed(
     rule: &ActiveRule,
     generated: &[(String, String)],
     discovery: &Discovery,
@@ -78,14 +75,21 @@ fn needed(
     for resource in rule.watched.iter().map(|it| &**it).chain(generated) {
         needed.extend(["list", "watch"].map(|verb| ResourceAttributes::new(verb, resource, "")));
     }
-    let triggers =
-        reaction.triggers.iter().filter(|kinds| !kinds.is_any()).flat_map(|kinds| discovery.preferred(kinds));
-    let readable = triggers
-        .filter(|resource| resource.allows("get") && (resource.namespaced || policy_namespace.is_empty()));
-    needed.extend(readable.map(|resource| ResourceAttributes::new("get", resource, policy_namespace)));
+    needed.extend(reading_triggers(rule, discovery));
     if let Some(secrets) = discovery.by_kind("v1", "Secret").filter(|_| reaction.takes_requests()) {
         let verbs = ["get", "list", "watch", "delete"];
         needed.extend(verbs.map(|verb| ResourceAttributes::new(verb, secrets, own_namespace)));
     }
     needed
+}
+
+pub fn reading_triggers<'a>(
+    rule: &'a ActiveRule,
+    discovery: &'a Discovery,
+) -> impl Iterator<Item = ResourceAttributes> {
+    let namespace = rule.policy.metadata.namespace.as_str();
+    let named = rule.reaction.triggers.iter().filter(|kinds| !kinds.is_any());
+    let triggers = named.flat_map(|kinds| discovery.preferred(kinds));
+    let readable = triggers.filter(|it| it.allows("get") && (it.namespaced || namespace.is_empty()));
+    readable.map(|resource| ResourceAttributes::new("get", resource, namespace))
 }

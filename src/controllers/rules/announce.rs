@@ -15,11 +15,16 @@ use crate::value::Value;
 pub struct Announcer {
     background: Arc<Background>,
     store: Store,
+    args: Args,
 }
 
 impl Announcer {
     pub fn new(background: Arc<Background>, args: &Args) -> Self {
-        Self { store: Store::new(&background.api, &background.installation, args), background }
+        Self {
+            store: Store::new(&background.api, &background.installation, args),
+            args: args.clone(),
+            background,
+        }
     }
 
     /// `written` is how the rule's writes went. A recheck that has changed nothing announces only errors.
@@ -42,7 +47,7 @@ impl Announcer {
             self.background.violations.events.offer(|| event(rule, &trigger, error));
         }
         if let Some(finding) = evaluation.finding.clone().filter(|_| caused_by_change) {
-            self.report(&trigger, failure.into_iter().fold(finding, Finding::failed)).await;
+            self.report(rule, &trigger, failure.into_iter().fold(finding, Finding::failed)).await;
         }
         if rule.policy.family == Family::Cel && !rule.id.generates && error.is_none() {
             self.announce_targets(rule, &trigger, evaluation, wants_successes).await;
@@ -75,16 +80,17 @@ impl Announcer {
             }
             if let Some(mut finding) = evaluation.finding.clone() {
                 finding.properties.remove("patched-target");
-                self.report(&target, finding).await;
+                self.report(rule, &target, finding).await;
             }
         }
     }
 
     /// A report that cannot be written does not fail the job.
-    async fn report(&self, trigger: &Reference, finding: Finding) {
+    async fn report(&self, rule: &ActiveRule, trigger: &Reference, finding: Finding) {
         let served = self.background.served();
         let resource = served.by_kind(&trigger.api_version, &trigger.kind);
         if resource.is_some_and(|it| is_reported(&it.group, &it.plural))
+            && rule.rule().is_some_and(|rule| self.args.reports_on(rule))
             && let Err(error) = self.store.update(trigger, &[finding]).await
         {
             tracing::warn!(object = %trigger, %error, "cannot report the result of a background rule");

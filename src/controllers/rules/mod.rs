@@ -16,6 +16,7 @@ mod state;
 mod triggers;
 mod writer;
 
+pub use access::{needed, reading_triggers};
 pub use active::ActiveRule;
 pub use announce::Announcer;
 pub use evaluate::{Evaluation, Input, OnRead, Write, evaluate};

@@ -123,17 +123,24 @@ fn with_input(digest: u64, address: usize) -> u64 {
 impl PolicyCoverage {
     fn new(definition: &Definition, policy: &CompiledPolicy, discovery: &Discovery, args: &Args) -> Self {
         let author = |rule| if args.scans(policy, rule) { Author::Scan } else { Author::Admission };
-        let reported = policy.rules.iter().filter(|rule| rule.phase != Phase::Delete);
+        let reported =
+            policy.rules.iter().filter(|rule| rule.phase != Phase::Delete && args.reports_on(rule));
         let scanned = || policy.rules.iter().filter(|rule| args.scans(policy, rule));
-        let kinds = if scanned().next().is_some() { judged_kinds(definition) } else { Vec::new() };
-        let mut resources = listable(&kinds, discovery);
-        resources.retain(|it| it.allows("watch") && is_reported(&it.group, &it.plural));
+        let resources =
+            if scanned().next().is_some() { resources_of(definition, discovery) } else { Vec::new() };
         Self {
             authors: reported.map(|rule| (RuleId::of(rule_key(policy, rule)), author(rule))).collect(),
             checks_mutations: scanned().any(|rule| rule.phase == Phase::Mutate),
             resources,
         }
     }
+}
+
+/// What the scan watches for a policy.
+pub fn resources_of(definition: &Definition, discovery: &Discovery) -> Vec<Resource> {
+    let mut resources = listable(&judged_kinds(definition), discovery);
+    resources.retain(|it| it.allows("watch") && is_reported(&it.group, &it.plural));
+    resources
 }
 
 fn judged_kinds(definition: &Definition) -> Vec<Kinds> {

@@ -20,9 +20,11 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 
 use self::coverage::Coverage;
+pub(super) use self::coverage::resources_of;
 use self::index::Index;
 use self::native::NativeWatches;
 use self::watches::Watches;
+pub(super) use self::watches::needed;
 use super::Background;
 use super::metrics::METRICS;
 use super::reports::{Args, BudgetState, Detail, Store};

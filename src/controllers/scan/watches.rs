@@ -83,8 +83,7 @@ impl Watches {
             if self.objects.contains_key(&collection) || self.unreadable.contains(&collection) {
                 continue;
             }
-            let needed = ["get", "list", "watch"].map(|verb| ResourceAttributes::new(verb, resource, ""));
-            if access.refused(needed.into()).await?.is_empty() {
+            if access.refused(needed(resource).into()).await?.is_empty() {
                 self.objects.insert(collection, watch_objects(&self.scanner, resource.clone()));
             } else {
                 warn_of_unreadable(&collection);
@@ -122,4 +121,9 @@ fn watch_reports(scanner: &Arc<Scanner>, reports: Collection) -> Listing {
             _ => {}
         }
     })
+}
+
+/// The permissions that scanning `resource` takes.
+pub fn needed(resource: &Resource) -> [ResourceAttributes; 3] {
+    ["get", "list", "watch"].map(|verb| ResourceAttributes::new(verb, resource, ""))
 }

@@ -25,6 +25,9 @@ fn note<'e>(expr: &'e Expr, reads: &mut Reads, pending: &mut Vec<&'e Expr>) {
         Form::Select(operand, _) => pending.push(operand),
         Form::Call { name, target, arguments } => {
             let prefix = target.as_ref().and_then(|target| target.qualified_name());
+            if prefix.as_deref() == Some("resource") {
+                reads.resource_calls.push((name.clone(), arguments.iter().map(literal).collect()));
+            }
             reads.functions.insert(prefix.map_or_else(|| name.clone(), |prefix| format!("{prefix}.{name}")));
             pending.extend(target.as_deref().into_iter().chain(arguments));
         }
@@ -32,6 +35,10 @@ fn note<'e>(expr: &'e Expr, reads: &mut Reads, pending: &mut Vec<&'e Expr>) {
         Form::Map(entries) => pending.extend(entries.iter().flat_map(|(key, item)| [key, &item.value])),
         Form::Message(_, fields) => pending.extend(fields.iter().map(|(_, item)| &item.value)),
     }
+}
+
+fn literal(expr: &Expr) -> Option<String> {
+    if let Form::Literal(Constant::String(text)) = &expr.form { Some(text.to_string()) } else { None }
 }
 
 /// The fields that `expr` selects, if that is all it does.

@@ -1,7 +1,9 @@
 //! The chart, the plain manifests and the Argo CD examples.
 
+mod kyverno_values;
 mod lifecycle;
 mod node;
+mod platforms;
 mod rendering;
 
 use std::process::Command;

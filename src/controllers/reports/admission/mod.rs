@@ -49,7 +49,10 @@ impl Reporter {
                 && result.status == Status::Skip
                 && result.exceptions.is_empty()
         };
-        !self.args.scans(result.policy, result.rule) && !is_idle() && wants_reports(result.policy)
+        !self.args.scans(result.policy, result.rule)
+            && !is_idle()
+            && self.args.reports_on(result.rule)
+            && wants_reports(result.policy)
     }
 
     fn review(

@@ -75,7 +75,7 @@ impl Writer {
         reviews: Receiver<Review>,
     ) -> Result<Task, ConnectError> {
         let (api, (confirmed_events, unsent)) = (cluster.api.separate()?, events::channel());
-        let sending = events::send(api.clone(), cluster.installation.name.clone(), unsent);
+        let sending = events::send(api.clone(), cluster.args.clone(), unsent);
         let writer = Self {
             store: Store::new(&api, &cluster.installation, &args.reports),
             confirmed_events,
