@@ -1,16 +1,13 @@
 //! The measures that need a real control plane.
 
-use std::path::PathBuf;
-use std::process::Command;
-
 use serde_json::{Value, json};
 
+use super::pods::{Clients, pod_of};
 use super::servers::{Lab, Placement, Server};
-use super::{Measure, Plan, repository, review, take_turns};
+use super::{Measure, Plan, take_turns};
 use crate::Result;
-use crate::generator::{Load, Pace};
 use crate::report::{Bar, Report, Row};
-use crate::support::{ADMIN_TOKEN, ControlPlane, program, run, wait_for};
+use crate::support::{ControlPlane, wait_for};
 
 const WEBHOOKS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 
@@ -31,8 +28,9 @@ pub fn measure(plan: &Plan, lab: &Lab, wanted: &dyn Fn(Measure) -> bool, report:
     cluster.post("/api/v1/namespaces", &json!({"metadata": {"name": "usher"}})).success();
     cluster.post("/api/v1/namespaces/usher/services", &service).success();
     if wanted(Measure::ApiServer) {
-        match program("k6") {
-            Some(k6) => Pods::new(plan, lab, &cluster, k6)?.compare(report)?,
+        let violating = pod_of("pod-violating")?;
+        match Clients::new(plan, lab)? {
+            Some(clients) => Pods { plan, lab, cluster: &cluster, clients, violating }.compare(report)?,
             None => report.skip("Pods through the API server, since k6 is not on PATH".into()),
         }
     }
@@ -41,15 +39,8 @@ pub fn measure(plan: &Plan, lab: &Lab, wanted: &dyn Fn(Measure) -> bool, report:
 
 fn memory(plan: &Plan, lab: &Lab, cluster: &ControlPlane, report: &mut Report) -> Result {
     let Some(workload) = plan.policies.first() else { return Ok(()) };
-    cluster.apply(&run(Command::new(&lab.usher).arg("crds"), "").success()).success();
-    cluster.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).success();
-    cluster.kubectl(&["apply", "--server-side", "-f", &workload.path.to_string_lossy()]).success();
-    let usher = lab.usher_with(Placement::Anywhere, |command| {
-        command.args(["--cluster", "--namespace=usher"]).env("KUBECONFIG", cluster.kubeconfig())
-    })?;
-    let duration = 4 * plan.round_length;
-    let load = Load { reviews: &plan.reviews, pace: Pace::Closed, connections: 500, http2: false, duration };
-    usher.put_under(&load, &plan.route)?;
+    let usher = lab.usher_in(cluster, &workload.path)?;
+    usher.put_under(&plan.crowd(), &plan.route)?;
     plan.check_verdicts(workload.name, &usher)?;
     let measure = format!("{}: peak memory, cluster mode, 500 connections", workload.name);
     report.add(
@@ -64,18 +55,11 @@ struct Pods<'a> {
     plan: &'a Plan,
     lab: &'a Lab,
     cluster: &'a ControlPlane,
-    k6: PathBuf,
-    pod: PathBuf,
+    clients: Clients,
     violating: Value,
 }
 
-impl<'a> Pods<'a> {
-    fn new(plan: &'a Plan, lab: &'a Lab, cluster: &'a ControlPlane, k6: PathBuf) -> Result<Self> {
-        let pod = lab.folder.path().join("pod.json");
-        std::fs::write(&pod, pod_of("pod-typical")?.to_string())?;
-        Ok(Self { plan, lab, cluster, k6, pod, violating: pod_of("pod-violating")? })
-    }
-
+impl Pods<'_> {
     fn compare(&self, report: &mut Report) -> Result {
         let floor = self.lab.floor(Placement::Anywhere)?;
         let mut ushers = Vec::new();
@@ -159,27 +143,6 @@ impl<'a> Pods<'a> {
     }
 
     fn rate(&self, namespace: &str) -> Result<f64> {
-        let mut k6 = Command::new(&self.k6);
-        k6.args(["run", "--quiet", "--no-usage-report", "--address="]).arg(repository("loadtest/pods.js"));
-        k6.env("SERVER", format!("https://127.0.0.1:{}", self.cluster.port()))
-            .env("SSL_CERT_FILE", self.cluster.file("certs/apiserver.crt"))
-            .env("SECONDS", (4.0 * self.plan.round_length.as_secs_f64()).clamp(1.0, 6.0).to_string())
-            .envs([("TOKEN", ADMIN_TOKEN), ("NAMESPACE", namespace)])
-            .env("POD", &self.pod);
-        let finished = run(&mut k6, "");
-        if !finished.ok() {
-            return Err(format!("k6 failed in {namespace}: {}{}", finished.stdout, finished.stderr).into());
-        }
-        let summary: Value = serde_json::from_str(&finished.stdout)?;
-        Ok(summary["pods_per_second"].as_f64().ok_or("k6 gave no rate")?)
+        self.clients.rate(self.cluster, namespace)
     }
-}
-
-/// The Pod of a review, as its client sent it.
-fn pod_of(name: &str) -> Result<Value> {
-    let mut pod = serde_json::from_slice::<Value>(&review(name)?.body)?["request"]["object"].take();
-    let metadata = pod["metadata"].as_object_mut().ok_or("the review has no object")?;
-    metadata.retain(|key, _| ["generateName", "name", "labels", "annotations"].contains(&key.as_str()));
-    pod["status"] = json!({});
-    Ok(pod)
 }

@@ -52,16 +52,6 @@ struct Pair<'a> {
 type Rounds = Vec<(Measured, Measured)>;
 
 impl Pair<'_> {
-    fn load(&self, pace: Pace) -> Load<'_> {
-        Load {
-            reviews: &self.plan.reviews,
-            pace,
-            connections: 32,
-            http2: false,
-            duration: self.plan.round_length,
-        }
-    }
-
     fn compare(&self, load: &Load, rounds: usize) -> Result<Rounds> {
         let route = &self.plan.route;
         take_turns(rounds, || self.usher.put_under(load, route), || self.floor.put_under(load, route))
@@ -77,24 +67,24 @@ impl Pair<'_> {
     }
 
     fn warm_up(&self) -> Result {
-        self.compare(&self.load(Pace::Closed), 1)?;
+        self.compare(&self.plan.load(Pace::Closed), 1)?;
         self.plan.check_verdicts(self.name, self.usher)
     }
 
     /// Returns usher's top rate.
     fn cpu(&self, bar: Option<Bar>, report: &mut Report) -> Result<f64> {
-        let rounds = self.compare(&self.load(Pace::Closed), self.plan.rounds)?;
+        let rounds = self.compare(&self.plan.load(Pace::Closed), self.plan.rounds)?;
         report.add(self.row("CPU a review ÷ floor", "µs", &rounds, |it| it.cpu_us).with_bar(self.bar(bar)));
         report.add(self.row("top rate on one core ÷ floor", "/s", &rounds, |it| it.summary.good_per_second));
         Ok(median(rounds.iter().map(|(usher, _)| usher.summary.good_per_second)))
     }
 
     fn other_loads(&self, report: &mut Report) -> Result {
-        let closed = || self.load(Pace::Closed);
+        let closed = || self.plan.load(Pace::Closed);
         let loads = [
             ("HTTP/2", Load { http2: true, ..closed() }),
             ("mixed reviews", Load { reviews: &self.plan.mix, ..closed() }),
-            ("bursts with handshakes", Load { connections: 100, ..self.load(Pace::Bursts) }),
+            ("bursts with handshakes", Load { connections: 100, ..self.plan.load(Pace::Bursts) }),
         ];
         for (name, load) in loads.iter().filter(|(_, load)| !load.reviews.is_empty()) {
             let rounds = self.compare(load, self.plan.rounds.div_ceil(2))?;
@@ -108,7 +98,7 @@ impl Pair<'_> {
             [self.usher, self.floor].map(|server| Curve { server: server.name, points: Vec::new() });
         for percent in [10, 30, 50, 70, 90] {
             let rate = top_rate * f64::from(percent) / 100.0;
-            let load = self.load(Pace::Open { rate, patience: Duration::MAX });
+            let load = self.plan.load(Pace::Open { rate, patience: Duration::MAX });
             let count = if percent == 50 { 2 * self.plan.rounds - 1 } else { self.plan.rounds.div_ceil(2) };
             let rounds = self.compare(&load, count)?;
             if percent == 50 {
@@ -136,8 +126,10 @@ impl Pair<'_> {
     fn overload(&self, capacity: f64, report: &mut Report) -> Result {
         let offer = |times: f64| {
             let pace = Pace::Open { rate: times * capacity, patience: Duration::from_millis(100) };
-            self.usher
-                .put_under(&Load { connections: API_SERVER_CONCURRENCY, ..self.load(pace) }, &self.plan.route)
+            self.usher.put_under(
+                &Load { connections: API_SERVER_CONCURRENCY, ..self.plan.load(pace) },
+                &self.plan.route,
+            )
         };
         let rounds = take_turns(self.plan.rounds, || offer(3.0), || offer(1.0))?;
         let row = self.row("good answers at 3 × capacity ÷ at capacity", "/s", &rounds, |it| {

@@ -2,7 +2,9 @@
 
 mod api_server;
 mod direct;
+mod library;
 mod native;
+mod pods;
 mod servers;
 
 use std::path::{Path, PathBuf};
@@ -30,7 +32,7 @@ const MIX: [(&str, usize); 11] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder with pss-classic.yaml, pss-cel.yaml and pss-native.yaml [default: the project's examples]
+    /// A folder with pss-classic.yaml, pss-cel.yaml, pss-native.yaml and library.yaml [default: the project's examples]
     #[arg(long, value_name = "FOLDER")]
     workloads: Option<PathBuf>,
     /// Your own policies, in place of the workloads
@@ -42,10 +44,10 @@ pub struct Args {
     /// The route that gets the reviews
     #[arg(long, default_value = "/validate")]
     route: String,
-    /// Take only these measures
-    #[arg(long, value_delimiter = ',', default_values = ["cpu", "latency", "overload", "api-server", "memory"])]
+    /// Take only these measures [default: all]
+    #[arg(long, value_delimiter = ',')]
     only: Vec<Measure>,
-    /// Fewer and shorter rounds: under three minutes in all
+    /// Fewer and shorter rounds: under three minutes, and two more for the library
     #[arg(long)]
     quick: bool,
     /// Rounds of each measure [default: 9, or 5 with --quick]
@@ -69,6 +71,10 @@ enum Measure {
     Overload,
     ApiServer,
     Memory,
+    LibraryCpu,
+    LibraryCalls,
+    LibraryPods,
+    LibraryMemory,
 }
 
 /// What is measured, and for how long.
@@ -77,6 +83,8 @@ struct Plan {
     policies: Vec<Workload>,
     /// Kubernetes' own policies that do the same as the last of `policies`.
     native: Option<String>,
+    /// A large set of policies of both families.
+    library: Option<PathBuf>,
     reviews: Vec<Review>,
     /// Empty if the reviews are the user's.
     mix: Vec<Review>,
@@ -114,6 +122,11 @@ impl Plan {
         Ok(Self {
             policies,
             native: native.transpose()?,
+            library: args
+                .workloads
+                .as_ref()
+                .map(|folder| folder.join("library.yaml"))
+                .filter(|it| it.exists()),
             reviews,
             mix,
             standard: args.policies.is_none() && args.reviews.is_empty() && args.route == "/validate",
@@ -121,6 +134,16 @@ impl Plan {
             rounds: args.rounds.unwrap_or(rounds).into(),
             round_length: Duration::from_millis(args.round_length.unwrap_or(round_length).into()),
         })
+    }
+
+    /// One round of the direct measures.
+    fn load(&self, pace: Pace) -> Load<'_> {
+        Load { reviews: &self.reviews, pace, connections: 32, http2: false, duration: self.round_length }
+    }
+
+    /// The load under which memory is measured.
+    fn crowd(&self) -> Load<'_> {
+        Load { connections: 500, duration: 4 * self.round_length, ..self.load(Pace::Closed) }
     }
 
     /// Makes sure that the policies are at work: a server that allowed everything would be fast too.
@@ -142,9 +165,10 @@ pub fn run(args: &Args) -> Result {
     let plan = Plan::new(args)?;
     let lab = Lab::new(args.usher.as_deref())?;
     let mut report = Report::default();
-    let wanted = |measure| args.only.contains(&measure);
+    let wanted = |measure| args.only.is_empty() || args.only.contains(&measure);
     let measured = direct::measure(&plan, &lab, &wanted, &mut report)
-        .and_then(|()| api_server::measure(&plan, &lab, &wanted, &mut report));
+        .and_then(|()| api_server::measure(&plan, &lab, &wanted, &mut report))
+        .and_then(|()| library::measure(&plan, &lab, &wanted, &mut report));
     report.write(&args.out)?;
     measured
 }

@@ -8,7 +8,10 @@ use tempfile::TempDir;
 
 use crate::Result;
 use crate::generator::{self, Load, Summary, Target};
-use crate::support::{Authority, Client, Daemon, free_port};
+use crate::support::{Authority, Client, ControlPlane, Daemon, free_port, run};
+
+/// Linux takes it for loopback. The API server does not, so it speaks HTTP/1.1 as it does to a Service.
+const THIS_HOST: &str = "0.0.0.0";
 
 /// What every server is started with.
 pub struct Lab {
@@ -35,8 +38,7 @@ impl Lab {
             return Err(format!("{} does not exist; loadtest/run builds it", usher.display()).into());
         }
         let (authority, folder) = (Authority::generate(), tempfile::tempdir()?);
-        // The load test's own Service, and the one that cluster mode expects.
-        let names = ["127.0.0.1", "usher.usher.svc", "usher-svc.usher.svc"].map(String::from);
+        let names = ["127.0.0.1", THIS_HOST, "usher.usher.svc"].map(String::from);
         let pair = authority.sign(&rcgen::CertificateParams::new(names)?).write(folder.path());
         Ok(Self { usher, authority, pair, folder, processors: two_processors() })
     }
@@ -44,16 +46,34 @@ impl Lab {
     pub fn floor(&self, placement: Placement) -> Result<Server<'_>> {
         let mut command = self.command(&std::env::current_exe()?, placement);
         let ready = |port| Client::https(port, &self.authority.pem()).connect().is_ok();
-        self.start("floor", command.arg("floor"), placement, ready)
+        self.start("floor", command.arg("floor"), free_port(), placement, ready)
     }
 
     /// usher with one worker, like the floor.
     pub fn usher(&self, policies: &Path, placement: Placement) -> Result<Server<'_>> {
-        self.usher_with(placement, |command| command.args(["--workers=1", "--policies"]).arg(policies))
+        self.usher_with(free_port(), placement, |it| it.args(["--workers=1", "--policies"]).arg(policies))
     }
 
-    pub fn usher_with(
+    /// Stores `policies` in `cluster`, which must have the namespace `usher`, and serves them from there.
+    pub fn usher_in(&self, cluster: &ControlPlane, policies: &Path) -> Result<Server<'_>> {
+        cluster.apply(&run(Command::new(&self.usher).arg("crds"), "").success()).success();
+        cluster.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).success();
+        cluster.kubectl(&["apply", "--server-side", "-f", &policies.to_string_lossy()]).success();
+        let (port, authority) = (free_port(), self.folder.path().join("ca.crt"));
+        std::fs::write(&authority, self.authority.pem())?;
+        self.usher_with(port, Placement::Anywhere, |command| {
+            command.args([
+                "--cluster",
+                "--namespace=usher",
+                &format!("--webhook-url=https://{THIS_HOST}:{port}"),
+            ]);
+            command.arg("--tls-ca").arg(authority).env("KUBECONFIG", cluster.kubeconfig())
+        })
+    }
+
+    fn usher_with(
         &self,
+        port: u16,
         placement: Placement,
         configure: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<Server<'_>> {
@@ -62,7 +82,7 @@ impl Lab {
         configure(command.args(["serve", &format!("--metrics-listen=127.0.0.1:{metrics}")]));
         let ready =
             |_| Client::http(metrics).try_get("/health/readiness").is_ok_and(|probe| probe.status == 200);
-        self.start("usher", &mut command, placement, ready)
+        self.start("usher", &mut command, port, placement, ready)
     }
 
     fn command(&self, program: &Path, placement: Placement) -> Command {
@@ -78,10 +98,10 @@ impl Lab {
         &self,
         name: &'static str,
         command: &mut Command,
+        port: u16,
         placement: Placement,
         ready: impl Fn(u16) -> bool,
     ) -> Result<Server<'_>> {
-        let port = free_port();
         command.arg(format!("--listen=127.0.0.1:{port}"));
         command.arg("--tls-cert").arg(&self.pair.0).arg("--tls-key").arg(&self.pair.1);
         let mut process = Daemon::spawn(command, &self.folder.path().join(format!("{name}-{port}.log")));
@@ -146,6 +166,12 @@ impl Server<'_> {
         summary.check()?;
         let used = self.processor_time()?.saturating_sub(before?);
         Ok(Measured { cpu_us: used.as_secs_f64() * 1e6 / summary.counts.good as f64, summary })
+    }
+
+    /// Waits until usher has written its webhooks, and the API server has called one of them.
+    pub fn wait_until_called(&self) {
+        let is_reached = || self.process.log().contains("the API server reaches the webhook");
+        crate::support::wait_until("the API server to reach usher", is_reached);
     }
 
     /// Of all threads, in user and kernel mode, to the nanosecond.
