@@ -34,22 +34,32 @@ impl Source {
 
     /// The documents that are not empty, with each `List` replaced by its items.
     pub fn documents(self: &Arc<Self>) -> Result<Vec<Located>, Diagnostic> {
-        let documents = yaml::documents(&self.text).map_err(|error| Diagnostic {
+        self.map_documents(|document| document)
+    }
+
+    /// What `keep` makes of each of the [documents](Self::documents), as soon as it has been read.
+    pub fn map_documents<T: Send>(
+        self: &Arc<Self>,
+        keep: impl Fn(Located) -> T + Sync,
+    ) -> Result<Vec<T>, Diagnostic> {
+        let locate = |yaml::Document { json, start, repeated_keys }, index: Option<usize>| {
+            let path =
+                index.map(|index| vec![Step::Key("items".into()), Step::Index(index)]).unwrap_or_default();
+            let mut located = Vec::with_capacity(1);
+            flatten(json, Origin { source: Some(Arc::clone(self)), start, path }, &mut located);
+            let warnings = self.repeated_keys(&repeated_keys)?;
+            if let Some(first) = located.first_mut() {
+                first.warnings = warnings;
+            }
+            Ok(located.into_iter().map(&keep).collect())
+        };
+        let kept = yaml::map_documents(&self.text, locate).map_err(|error| Diagnostic {
             severity: Severity::Error,
             message: error.message,
             help: error.help.map(str::to_owned),
             place: Some(Box::new(self.place(error.span))),
         })?;
-        let mut located = Vec::with_capacity(documents.len());
-        for yaml::Document { json, start, repeated_keys } in documents {
-            let first = located.len();
-            flatten(json, Origin { source: Some(Arc::clone(self)), start, path: Vec::new() }, &mut located);
-            let warnings = self.repeated_keys(&repeated_keys)?;
-            if let Some(document) = located.get_mut(first) {
-                document.warnings = warnings;
-            }
-        }
-        Ok(located)
+        Ok(kept.into_iter().collect::<Result<Vec<Vec<T>>, Diagnostic>>()?.into_iter().flatten().collect())
     }
 
     /// Two objects without `---` between them would read as one, and the first would be lost unseen.
@@ -76,7 +86,7 @@ impl Source {
 }
 
 fn flatten(mut json: Json, origin: Origin, out: &mut Vec<Located>) {
-    let is_list = json.get("kind").and_then(Json::as_str).is_some_and(|kind| kind.ends_with("List"));
+    let is_list = json.get("kind").and_then(Json::as_str).is_some_and(yaml::is_list_kind);
     let (items, origin) = match json.get_mut("items") {
         Some(Json::Array(items)) if is_list => (std::mem::take(items), origin.at(Step::Key("items".into()))),
         _ => return out.push(Located { json, origin, warnings: Vec::new() }),

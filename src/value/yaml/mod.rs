@@ -1,8 +1,10 @@
 //! YAML as Kubernetes reads and writes it: the YAML 1.1 of go-yaml, seen as JSON.
 
 mod locate;
+mod pieces;
 mod read;
 mod scalar;
+mod simple;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -11,6 +13,7 @@ mod write_text;
 use std::ops::Range;
 
 pub use locate::{Location, Step, locate};
+pub use pieces::{is_list_kind, map_documents};
 pub use read::{Document, documents, most_copied, parse, parse_one, parse_with_strict_booleans};
 pub use scalar::{plain_scalars, plain_value};
 pub use write::{to_string, write_entry, write_key};
@@ -29,6 +32,11 @@ pub struct Error {
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, as `kubectl` does.
 pub fn text_of(bytes: Vec<u8>) -> Result<String, Error> {
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) if !text.starts_with('\u{feff}') => return Ok(text),
+        Ok(marked) => marked.into_bytes(),
+        Err(error) => error.into_bytes(),
+    };
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if !is_malformed {
         return Ok(text.into_owned());

@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
-use rayon::prelude::*;
 use serde_json::{Map, Value as Json};
 
 use super::Error;
@@ -17,9 +16,6 @@ use super::scalar::Plain;
 const MAX_DEPTH: usize = 200;
 /// Roughly how many bytes anchors and aliases may copy in one text, beyond a multiple of its length.
 const COPY_ALLOWANCE: usize = 16 << 20;
-const LARGE_TEXT: usize = 256 << 10;
-/// Each part has its own allowance for aliases.
-const MAX_PARTS: usize = 8;
 const NODE_BYTES: usize = size_of::<Json>();
 
 /// One document of a text.
@@ -32,9 +28,15 @@ pub struct Document {
     pub repeated_keys: Vec<Range<usize>>,
 }
 
+impl Document {
+    pub(super) fn at(start: usize, json: Json) -> Self {
+        Self { json, start, repeated_keys: Vec::new() }
+    }
+}
+
 /// The documents of `text` that are not empty. `text` is YAML, or JSON objects one after another.
 pub fn documents(text: &str) -> Result<Vec<Document>, Error> {
-    json_documents(text).or_else(|| in_parallel(text)).map_or_else(|| Reader::new(text).documents(), Ok)
+    json_documents(text).map_or_else(|| Reader::new(text).map_documents(|document| document), Ok)
 }
 
 /// [`documents`] for callers that have no use for positions.
@@ -44,8 +46,7 @@ pub fn parse(text: &str) -> Result<Vec<Json>, Error> {
 
 /// As [`parse`], but `yes`, `on` and their like are text, as they are in YAML 1.2.
 pub fn parse_with_strict_booleans(text: &str) -> Result<Vec<Json>, Error> {
-    let documents = Reader { has_strict_booleans: true, ..Reader::new(text) }.documents()?;
-    Ok(documents.into_iter().map(|document| document.json).collect())
+    Reader { has_strict_booleans: true, ..Reader::new(text) }.map_documents(|document| document.json)
 }
 
 /// About how many bytes aliases may add to `text`.
@@ -67,31 +68,11 @@ fn json_documents(text: &str) -> Option<Vec<Document>> {
     loop {
         let start = stream.byte_offset();
         let Some(json) = stream.next() else { return Some(documents) };
-        documents.push(Document { json: json.ok()?, start, repeated_keys: Vec::new() });
+        documents.push(Document::at(start, json.ok()?));
     }
 }
 
-/// Reads a large text in parts, cut where documents begin. Returns `None` for a small text or one with an error.
-/// The caller then reads it whole, so that errors have their true positions.
-fn in_parallel(text: &str) -> Option<Vec<Document>> {
-    let parts =
-        if text.len() < LARGE_TEXT { return None } else { rayon::current_num_threads().min(MAX_PARTS) };
-    let cut_near =
-        |offset: usize| Some(offset + memchr::memmem::find(text.as_bytes().get(offset..)?, b"\n---\n")? + 1);
-    let cuts = (1..parts).filter_map(|part| cut_near(text.len() / parts * part));
-    let cuts: Vec<_> = [0].into_iter().chain(cuts).chain([text.len()]).collect();
-    let read = cuts.par_iter().zip(cuts.par_iter().skip(1)).map(|(&start, &end)| {
-        let mut documents = Reader::new(text.get(start..end)?).documents().ok()?;
-        for document in &mut documents {
-            document.start += start;
-            document.repeated_keys.iter_mut().for_each(|key| *key = key.start + start..key.end + start);
-        }
-        Some(documents)
-    });
-    Some(read.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
-}
-
-struct Reader<'t> {
+pub(super) struct Reader<'t> {
     text: &'t str,
     parser: Parser<'t, StrInput<'t>>,
     anchors: HashMap<usize, Json>,
@@ -101,18 +82,23 @@ struct Reader<'t> {
 }
 
 impl<'t> Reader<'t> {
-    fn new(text: &'t str) -> Self {
+    pub(super) fn new(text: &'t str) -> Self {
+        Self::for_one_of(1, text)
+    }
+
+    /// For one of a text's `pieces`, which share its allowance for aliases.
+    pub(super) fn for_one_of(pieces: usize, text: &'t str) -> Self {
         Self {
             text,
             parser: super::parser(text),
             anchors: HashMap::new(),
-            copy_allowance: COPY_ALLOWANCE.saturating_add(text.len().saturating_mul(16)),
+            copy_allowance: (COPY_ALLOWANCE / pieces.max(1)).saturating_add(text.len().saturating_mul(16)),
             has_strict_booleans: false,
             repeated_keys: Vec::new(),
         }
     }
 
-    fn documents(mut self) -> Result<Vec<Document>, Error> {
+    pub(super) fn map_documents<T>(mut self, keep: impl Fn(Document) -> T) -> Result<Vec<T>, Error> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
@@ -124,7 +110,7 @@ impl<'t> Reader<'t> {
                     let json = self.node(root, 0)?;
                     let repeated_keys = std::mem::take(&mut self.repeated_keys);
                     if !json.is_null() {
-                        documents.push(Document { json, start, repeated_keys });
+                        documents.push(keep(Document { json, start, repeated_keys }));
                     }
                 }
                 _ => {}

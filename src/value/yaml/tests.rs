@@ -158,16 +158,3 @@ fn comments_may_stand_anywhere() {
     let text = "# head\na: # why\n  # more\n  - 1 # one\n# tail\n";
     assert_eq!(parse_one(text).unwrap(), serde_json::json!({ "a": [1] }));
 }
-
-#[test]
-fn a_large_text_read_in_parts_keeps_its_order_and_positions() {
-    let text: String = (0..30_000).map(|number| format!("---\nkey: 0\nkey: {number}\n")).collect();
-    let read = documents(&text).unwrap();
-    assert_eq!(read.len(), 30_000);
-    for (number, document) in read.iter().enumerate() {
-        assert_eq!(document.json["key"], number);
-        assert!(text[document.start..].starts_with(&format!("---\nkey: 0\nkey: {number}\n")));
-        assert_eq!(document.repeated_keys[0].start, document.start + 11);
-    }
-    assert_eq!(documents(&format!("{text}---\na: b: c\n")).unwrap_err().line, 90_002);
-}
