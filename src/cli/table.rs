@@ -15,39 +15,45 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
 }
 
-impl Table {
-    pub fn write_boxed(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
-        let header: Vec<_> = self.header.iter().map(|title| fold(title)).collect();
-        let rows: Vec<Vec<_>> = self.rows.iter().map(|row| row.iter().map(|c| fold(c)).collect()).collect();
-        let mut widths = vec![0; header.len()];
-        for row in rows.iter().chain([&header]) {
-            for (width, cell) in widths.iter_mut().zip(row) {
-                *width = cell.iter().map(|line| line.chars().count()).fold(*width, usize::max);
-            }
-        }
-        let rule: String = widths.iter().map(|width| format!("│{}", "─".repeat(width + 2))).collect();
-        writeln!(out, "{rule}│")?;
-        self.write_row(out, &header, &widths, palette)?;
-        writeln!(out, "{rule}│")?;
-        rows.iter().try_for_each(|row| self.write_row(out, row, &widths, palette))?;
-        writeln!(out, "{rule}│")
+/// The columns of a boxed table. Its rows need not be in memory: first [fit](Self::fit) each, then write each.
+pub struct Columns<'h> {
+    header: &'h [&'static str],
+    widths: Vec<usize>,
+    palette: Palette,
+}
+
+impl<'h> Columns<'h> {
+    pub fn new(header: &'h [&'static str], palette: Palette) -> Self {
+        Self { header, widths: header.iter().map(|title| title.chars().count()).collect(), palette }
     }
 
-    fn write_row(
-        &self,
-        out: &mut dyn Write,
-        cells: &[Vec<String>],
-        widths: &[usize],
-        palette: Palette,
-    ) -> io::Result<()> {
+    pub fn fit(&mut self, row: &[String]) {
+        for (width, cell) in self.widths.iter_mut().zip(row) {
+            *width = fold(cell).iter().map(|line| line.chars().count()).fold(*width, usize::max);
+        }
+    }
+
+    pub fn write_head(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.write_rule(out)?;
+        self.write_row(out, self.header)?;
+        self.write_rule(out)
+    }
+
+    pub fn write_rule(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.widths.iter().try_for_each(|width| write!(out, "│{}", "─".repeat(width + 2)))?;
+        writeln!(out, "│")
+    }
+
+    pub fn write_row(&self, out: &mut dyn Write, row: &[impl AsRef<str>]) -> io::Result<()> {
+        let cells: Vec<_> = row.iter().map(|cell| fold(cell.as_ref())).collect();
         for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
-            for ((cell, width), title) in cells.iter().zip(widths).zip(&self.header) {
+            for ((cell, width), title) in cells.iter().zip(&self.widths).zip(self.header) {
                 let text = cell.get(line).map_or("", String::as_str);
                 let padding = " ".repeat(width.saturating_sub(text.chars().count()));
                 let shown = match text {
-                    "Pass" if *title == RESULT => palette.green(text),
-                    "Fail" | "Error" if *title == RESULT => palette.red(text),
-                    "Warn" if *title == RESULT => palette.yellow(text),
+                    "Pass" if *title == RESULT => self.palette.green(text),
+                    "Fail" | "Error" if *title == RESULT => self.palette.red(text),
+                    "Warn" if *title == RESULT => self.palette.yellow(text),
                     _ => text.to_owned(),
                 };
                 write!(out, "│ {shown}{padding} ")?;
@@ -55,6 +61,16 @@ impl Table {
             writeln!(out, "│")?;
         }
         Ok(())
+    }
+}
+
+impl Table {
+    pub fn write_boxed(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
+        let mut columns = Columns::new(&self.header, palette);
+        self.rows.iter().for_each(|row| columns.fit(row));
+        columns.write_head(out)?;
+        self.rows.iter().try_for_each(|row| columns.write_row(out, row))?;
+        columns.write_rule(out)
     }
 
     pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {

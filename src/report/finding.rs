@@ -55,7 +55,7 @@ pub struct Finding {
 }
 
 /// An entry's `timestamp`.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct ReportTime {
     seconds: i64,
     nanos: i32,

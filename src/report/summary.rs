@@ -1,6 +1,7 @@
 //! The five results that a report knows, and how many of each it holds.
 
 use std::fmt;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
@@ -89,6 +90,16 @@ impl FromIterator<ResultKind> for Summary {
             } += 1;
         }
         summary
+    }
+}
+
+impl AddAssign for Summary {
+    fn add_assign(&mut self, more: Self) {
+        self.pass += more.pass;
+        self.fail += more.fail;
+        self.warn += more.warn;
+        self.error += more.error;
+        self.skip += more.skip;
     }
 }
 

@@ -21,6 +21,7 @@ mod cel_textproto;
 mod cleanup;
 mod cli_apply;
 mod cli_create;
+mod cli_memory;
 mod cli_parity;
 mod cli_serve;
 mod cli_test;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ArgAction;
 
-use super::Format;
+use super::format::Format;
 use crate::cli::go_flags::Logging;
 use crate::cli::remote::Git;
 use crate::cli::{Error, Result};

@@ -2,38 +2,36 @@
 
 use serde_json::{Value as Json, json};
 
+use super::args::Args;
+use crate::cli::Result;
 use crate::cli::offline::{Evaluation, PolicyInfo, Resource, RuleResult};
-use crate::cli::terminal::{self, printable};
+use crate::cli::terminal::printable;
 use crate::engine::{Family, Phase};
 use crate::report::ResultKind;
 use crate::text::duration;
 
-/// `ttl` is in nanoseconds; zero makes the exceptions permanent.
-pub fn for_violations(evaluations: &[Evaluation], audit_warn: bool, ttl: i64) -> Vec<Json> {
-    let mut exceptions = Vec::new();
-    for evaluation in evaluations {
-        let violations = evaluation.rules().filter(|(response, rule)| {
-            response.phase != Phase::Delete && rule.result(audit_warn) == ResultKind::Fail
-        });
-        for (response, rule) in violations {
-            let (policy, resource) = (response.policy, evaluation.resource);
-            if policy.compiled.api_version.starts_with("admissionregistration.k8s.io/")
-                || resource.payload.is_some()
-            {
-                let violation =
-                    format!("{} violates the {} {}", resource.path(), policy.kind(), policy.name());
-                terminal::warning(format_args!(
-                    "{}, for which no exception can be made",
-                    printable(&violation)
-                ));
-                continue;
-            }
-            exceptions.push(exception(policy, rule, resource, ttl));
+/// Appends the exceptions to `out`, and returns a warning for each violation that can have none.
+pub fn write(out: &mut Vec<u8>, evaluation: &Evaluation, args: &Args) -> Result<Vec<String>> {
+    let violations = evaluation.rules().filter(|(response, rule)| {
+        response.phase != Phase::Delete && rule.result(args.audit_warn) == ResultKind::Fail
+    });
+    let mut warnings = Vec::new();
+    for (response, rule) in violations {
+        let (policy, resource) = (response.policy, evaluation.resource);
+        if policy.compiled.api_version.starts_with("admissionregistration.k8s.io/")
+            || resource.payload.is_some()
+        {
+            let violation = format!("{} violates the {} {}", resource.path(), policy.kind(), policy.name());
+            warnings.push(format!("{}, for which no exception can be made", printable(&violation)));
+        } else {
+            args.output_format
+                .append(out, &exception(policy, rule, resource, args.generated_exception_ttl))?;
         }
     }
-    exceptions
+    Ok(warnings)
 }
 
+/// `ttl` is in nanoseconds; zero makes the exception permanent.
 fn exception(policy: &PolicyInfo, rule: &RuleResult, resource: &Resource, ttl: i64) -> Json {
     let parts = [policy.name(), rule.name(), resource.namespace(), resource.name()];
     let name = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");

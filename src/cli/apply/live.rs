@@ -6,13 +6,14 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::runtime::Runtime;
 
 use super::Args;
-use crate::cli::offline::{Resource, Runner};
+use crate::cli::offline::{Packed, Resource, Runner};
 use crate::cli::{Error, Result, terminal};
 use crate::cluster::webhooks::{Target, WebhookRequirements};
 use crate::engine::CleanupRule;
 use crate::kube::{self, Api, Discovery, list};
 use crate::lookups::live::{Gate, Live};
 use crate::policy::{Definition, Loaded};
+use crate::value::Value;
 
 const RESPONSE_LIMIT: usize = 256 << 20;
 
@@ -36,7 +37,7 @@ impl LiveCluster {
     }
 
     /// The objects of every kind that the policies match. A kind that cannot be listed is an error.
-    pub fn resources(&self, args: &Args, runner: &Runner) -> Result<Vec<Resource>> {
+    pub fn resources(&self, args: &Args, runner: &Runner) -> Result<Vec<Packed>> {
         let namespace = args.namespace.as_deref().unwrap_or_default();
         let in_scope = |served: &&kube::Resource| {
             if served.namespaced { !args.cluster_wide_resources } else { namespace.is_empty() }
@@ -44,8 +45,8 @@ impl LiveCluster {
         let lists = matched(runner, &self.discovery)?.into_iter().filter(in_scope).map(|served| async move {
             let (collection, mut found) =
                 (served.collection().within(namespace).paged(args.batch_size), Vec::new());
-            let listed =
-                list(&self.api, &collection, &mut |it| found.push(Resource::object(it.to_json()))).await;
+            let pack = |it: Value<'_>| Packed::from_cluster(Resource::object(it.to_json()));
+            let listed = list(&self.api, &collection, &mut |it| found.push(pack(it))).await;
             listed
                 .map(|_| found)
                 .map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))

@@ -1,7 +1,7 @@
 //! Where the objects that policies mutated or generated go: to the screen, into a pipe, or into files.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::HashSet;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -14,33 +14,22 @@ use crate::engine::{Phase, Status};
 use crate::value::yaml;
 
 /// Shows each object after the first mutating policy, and again after each later one that changed it.
-pub fn show(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
-    for evaluation in evaluations {
-        // Kyverno shows what its own kinds did not match, but not what Kubernetes' did not.
-        let is_shown = |it: &Response| !it.rules.is_empty() || it.policy.kind() != "MutatingAdmissionPolicy";
-        let mutations = evaluation.steps().filter(|(it, _)| it.phase == Phase::Mutate && is_shown(it));
-        for (position, (response, object)) in mutations.enumerate() {
-            let any_passed = response.rules.iter().any(|rule| rule.status == Status::Pass);
-            let remark = match response.patched {
-                // An image rule pins digests without a result.
-                Some(_) if any_passed || response.rules.is_empty() => {
-                    "Mutation has been applied successfully."
-                }
-                None if position > 0 => continue,
-                _ => "The policy left the resource unchanged.",
-            };
-            let heading =
-                format!("policy {} applied to {}", response.policy.name(), evaluation.resource.path());
-            writeln!(
-                out,
-                "\n{}:\n{}\n---\n\nMutation:\n{remark}",
-                printable(&heading),
-                yaml::to_string(object)
-            )?;
-        }
-        show_effects(out, evaluation)?;
+pub fn show(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<()> {
+    // Kyverno shows what its own kinds did not match, but not what Kubernetes' did not.
+    let is_shown = |it: &Response| !it.rules.is_empty() || it.policy.kind() != "MutatingAdmissionPolicy";
+    let mutations = evaluation.steps().filter(|(it, _)| it.phase == Phase::Mutate && is_shown(it));
+    for (position, (response, object)) in mutations.enumerate() {
+        let any_passed = response.rules.iter().any(|rule| rule.status == Status::Pass);
+        let remark = match response.patched {
+            // An image rule pins digests without a result.
+            Some(_) if any_passed || response.rules.is_empty() => "Mutation has been applied successfully.",
+            None if position > 0 => continue,
+            _ => "The policy left the resource unchanged.",
+        };
+        let heading = format!("policy {} applied to {}", response.policy.name(), evaluation.resource.path());
+        writeln!(out, "\n{}:\n{}\n---\n\nMutation:\n{remark}", printable(&heading), yaml::to_string(object))?;
     }
-    Ok(())
+    show_effects(out, evaluation)
 }
 
 fn show_effects(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<()> {
@@ -83,42 +72,55 @@ fn generated<'r>(response: &'r Response) -> impl Iterator<Item = &'r Json> {
 }
 
 /// Writes the objects as they would be admitted, patched or generated, and nothing else.
-pub fn pipe(out: &mut dyn Write, evaluations: &[Evaluation]) -> io::Result<()> {
-    evaluations
-        .iter()
-        .flat_map(|evaluation| {
-            let others = evaluation.responses.iter().flat_map(|it| patched_targets(it).chain(generated(it)));
-            final_object(evaluation).into_iter().chain(others)
-        })
-        .try_for_each(|object| out.write_all(document(object).as_bytes()))
+pub fn pipe(out: &mut dyn Write, evaluation: &Evaluation) -> io::Result<()> {
+    let others = evaluation.responses.iter().flat_map(|it| patched_targets(it).chain(generated(it)));
+    let mut objects = final_object(evaluation).into_iter().chain(others);
+    objects.try_for_each(|object| out.write_all(document(object).as_bytes()))
 }
 
-/// Writes the objects into `target`, which is a folder unless its name ends in `.yaml` or `.yml`.
-pub fn save(target: &Path, evaluations: &[Evaluation]) -> Result<()> {
-    let is_file = target.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
-    let mut files = BTreeMap::<PathBuf, String>::new();
-    if is_file {
-        // What an earlier run left there must not pass for this run's result.
-        files.insert(target.to_owned(), String::new());
+/// `--output` names a folder unless it ends in `.yaml` or `.yml`.
+fn is_file(target: &Path) -> bool {
+    target.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+}
+
+/// The text of each object, with the file in or at `target` that it belongs in.
+pub fn files(target: &Path, evaluation: &Evaluation) -> Vec<(PathBuf, String)> {
+    let file = |name: &str, suffix: &str, object: &Json| {
+        let path = if is_file(target) { target.to_owned() } else { target.join(file_name(name, suffix)) };
+        (path, document(object))
+    };
+    let targets = evaluation.responses.iter().flat_map(patched_targets);
+    let mutated = final_object(evaluation).into_iter().chain(targets);
+    let mut files: Vec<_> = mutated.map(|it| file(evaluation.resource.name(), "mutated", it)).collect();
+    for response in &evaluation.responses {
+        files.extend(generated(response).map(|object| file(response.policy.name(), "generated", object)));
     }
-    for evaluation in evaluations {
-        let mut add = |name: &str, suffix: &str, object: &Json| {
-            let path = if is_file { target.to_owned() } else { target.join(file_name(name, suffix)) };
-            files.entry(path).or_default().push_str(&document(object));
-        };
-        let targets = evaluation.responses.iter().flat_map(patched_targets);
-        final_object(evaluation)
-            .into_iter()
-            .chain(targets)
-            .for_each(|it| add(evaluation.resource.name(), "mutated", it));
-        for response in &evaluation.responses {
-            generated(response).for_each(|object| add(response.policy.name(), "generated", object));
+    files
+}
+
+/// The files of `--output` that this run has begun.
+pub struct Files(HashSet<PathBuf>);
+
+impl Files {
+    pub fn start(target: &Path) -> Result<Self> {
+        let mut files = Self(HashSet::new());
+        if is_file(target) {
+            // What an earlier run left there must not pass for this run's result.
+            files.add(&[(target.to_owned(), String::new())])?;
         }
+        Ok(files)
     }
-    files.iter().try_for_each(|(path, text)| {
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-        written.map_err(|error| Error::new(format_args!("cannot write {}: {error}", path.display())))
-    })
+
+    pub fn add(&mut self, texts: &[(PathBuf, String)]) -> Result<()> {
+        texts.iter().try_for_each(|(path, text)| {
+            let file = match self.0.insert(path.clone()) {
+                true => path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path)),
+                false => File::options().append(true).open(path),
+            };
+            let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
+            written.map_err(|error| Error::new(format_args!("cannot write {}: {error}", path.display())))
+        })
+    }
 }
 
 /// The object after the last mutating policy, if there is such a policy.

@@ -1,20 +1,21 @@
 //! The results of `apply` as lines of text, or as a table.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 
+use super::args::Args;
+use super::spool::Spool;
 use crate::cli::offline::{Evaluation, Response, RuleResult};
-use crate::cli::table::Table;
-use crate::cli::terminal::printable;
+use crate::cli::table::Columns;
+use crate::cli::terminal::{Palette, printable};
 use crate::engine::{Phase, Status};
 
 /// Lists whatever did not pass.
-pub fn write_findings(out: &mut dyn Write, evaluations: &[Evaluation], audit_warn: bool) -> io::Result<()> {
-    for evaluation in evaluations {
-        let path = evaluation.resource.path();
-        for response in evaluation.responses.iter().filter(|response| !response.rules.is_empty()) {
-            let subject = format!("policy {} -> resource {path}", response.policy.name());
-            write_response(out, &printable(&subject), response, audit_warn)?;
-        }
+pub fn write_findings(out: &mut dyn Write, evaluation: &Evaluation, audit_warn: bool) -> io::Result<()> {
+    let path = evaluation.resource.path();
+    let is_notable = |response: &&Response| response.rules.iter().any(|rule| rule.status != Status::Pass);
+    for response in evaluation.responses.iter().filter(is_notable) {
+        let subject = format!("policy {} -> resource {path}", response.policy.name());
+        write_response(out, &printable(&subject), response, audit_warn)?;
     }
     Ok(())
 }
@@ -52,23 +53,34 @@ fn write_rules(out: &mut dyn Write, subject: &str, what: &str, rules: Vec<&RuleR
     writeln!(out)
 }
 
-pub fn table(evaluations: &[Evaluation], audit_warn: bool, detailed: bool) -> Table {
-    let mut header = vec!["ID", "POLICY", "RULE", "RESOURCE", "RESULT", "REASON"];
-    header.extend(detailed.then_some("MESSAGE"));
-    let mut rows = Vec::new();
-    for evaluation in evaluations {
-        for (response, rule) in evaluation.rules() {
-            let mut row = vec![
-                (rows.len() + 1).to_string(),
-                response.policy.key().to_owned(),
-                rule.name().to_owned(),
-                evaluation.resource.path(),
-                rule.result(audit_warn).title().to_owned(),
-                String::new(),
-            ];
-            row.extend(detailed.then(|| rule.message.clone()));
-            rows.push(row);
-        }
+/// Writes the table's rows without their numbers, each as a line of JSON.
+pub fn write_rows(out: &mut Vec<u8>, evaluation: &Evaluation, args: &Args) -> io::Result<()> {
+    let path = evaluation.resource.path();
+    for (response, rule) in evaluation.rules() {
+        let mut row =
+            vec![response.policy.key(), rule.name(), &path, rule.result(args.audit_warn).title(), ""];
+        row.extend(args.detailed_results.then_some(rule.message.as_str()));
+        serde_json::to_writer(&mut *out, &row)?;
+        writeln!(out)?;
     }
-    Table { header, rows }
+    Ok(())
+}
+
+/// `rows` holds what [`write_rows`] wrote.
+pub fn write_table(out: &mut dyn Write, rows: &mut Spool, args: &Args, palette: Palette) -> io::Result<()> {
+    let mut header = vec!["ID", "POLICY", "RULE", "RESOURCE", "RESULT", "REASON"];
+    header.extend(args.detailed_results.then_some("MESSAGE"));
+    let mut columns = Columns::new(&header, palette);
+    numbered(rows)?.try_for_each(|row| row.map(|row| columns.fit(&row)))?;
+    columns.write_head(out)?;
+    numbered(rows)?.try_for_each(|row| columns.write_row(out, &row?))?;
+    columns.write_rule(out)
+}
+
+fn numbered(rows: &mut Spool) -> io::Result<impl Iterator<Item = io::Result<Vec<String>>>> {
+    Ok((1_usize..).zip(rows.read(0)?.lines()).map(|(number, line)| {
+        let mut row: Vec<String> = serde_json::from_str(&line?)?;
+        row.insert(0, number.to_string());
+        Ok(row)
+    }))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::cluster_files::{UserInfo, read_contexts, read_single};
-use super::{PolicyInfo, Resource, Resources, Runner, Values};
+use super::{Packed, PolicyInfo, Resource, Resources, Runner, Values};
 use crate::cli::{Error, Result};
 use crate::engine::{CompiledPolicy, Settings, Snapshot};
 use crate::lookups::offline::{Offline, is_definition};
@@ -29,6 +29,8 @@ pub struct Inputs {
     pub crds: Vec<PathBuf>,
     /// Files of objects that policies may look up: parameters and targets.
     pub existing: Vec<PathBuf>,
+    /// Resources that are too many to be given to [`Runner::load`] unpacked.
+    pub packed: Vec<Packed>,
     /// Whether policies may look up the resources themselves.
     pub resources_exist: bool,
     /// What is known before any file is read, such as a test's mocks.
@@ -93,7 +95,9 @@ fn lookup(inputs: &mut Inputs, set: &PolicySet, resources: &mut [Resource]) -> R
     let beside_policies =
         beside_policies.filter(|it| is_definition(it) || it["kind"] == "GlobalContextEntry");
     let stored: Vec<_> = definitions.iter().chain(beside_policies).collect();
-    let others = existing.iter().chain(&*resources).map(|it| &it.json).chain(&context.resources);
+    let packed = Packed::of_kind(&inputs.packed, "CustomResourceDefinition");
+    let others =
+        existing.iter().chain(&*resources).map(|it| &it.json).chain(&packed).chain(&context.resources);
     stored.iter().copied().chain(others).for_each(|object| lookup.kinds.learn_from(object));
 
     context.resources.iter_mut().for_each(|object| lookup.kinds.clear_namespace(object));
@@ -104,7 +108,11 @@ fn lookup(inputs: &mut Inputs, set: &PolicySet, resources: &mut [Resource]) -> R
     context.images.iter().for_each(|image| lookup.add_image(image));
     let reviewed = resources.iter().filter(|it| inputs.resources_exist && it.payload.is_none());
     let objects = context.resources.iter().chain(existing.iter().chain(reviewed).map(|it| &it.json));
-    objects.chain(stored).for_each(|object| lookup.add_object(object));
+    objects.for_each(|object| lookup.add_object(object));
+    if inputs.resources_exist {
+        Packed::add_to(&mut lookup, &inputs.packed);
+    }
+    stored.into_iter().for_each(|object| lookup.add_object(object));
     Ok(lookup)
 }
 

@@ -3,6 +3,7 @@
 mod cluster_files;
 mod load;
 mod observer;
+mod packed;
 mod request;
 mod resources;
 mod results;
@@ -12,6 +13,7 @@ mod values;
 pub use cluster_files::drop_header;
 pub use load::Inputs;
 pub use observer::{Evaluated, Observer};
+pub use packed::Packed;
 pub use resources::{Resource, Resources};
 pub use results::{Evaluation, PolicyInfo, Response, RuleResult};
 pub use runner::Runner;

@@ -16,6 +16,7 @@ pub struct Resource {
 }
 
 /// A document that need be no Kubernetes object.
+#[derive(Clone)]
 pub struct Payload {
     /// As the user named it.
     file: String,
@@ -122,24 +123,32 @@ impl Resource {
 }
 
 /// What a set of files holds, in their order and as it was written.
-#[derive(Default)]
-pub struct Resources {
-    pub found: Vec<Resource>,
+pub struct Resources<T = Resource> {
+    pub found: Vec<T>,
     pub errors: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
 }
 
-impl Resources {
-    /// Reads files, folders and, for `-`, standard input, and goes on past what it cannot read.
-    pub fn read(paths: &[PathBuf]) -> Self {
-        let mut resources = Self::default();
+impl<T: Send> Resources<T> {
+    /// Reads files, folders and, for `-`, standard input, and goes on past what it cannot read. Of each resource it keeps
+    /// only what `keep` makes of it.
+    pub fn read_as(paths: &[PathBuf], keep: impl Fn(Resource) -> T + Sync) -> Self {
+        let mut resources = Self { found: Vec::new(), errors: Vec::new(), warnings: Vec::new() };
         let mut sources: Vec<Arc<Source>> = Vec::new();
         for path in paths {
             files::read([path])
                 .map(|read| sources.extend(read))
                 .unwrap_or_else(|error| resources.errors.push(error));
         }
-        for (source, documents) in sources.iter().zip(progress::map("files", &sources, Source::documents)) {
+        let check = |mut document: Located| {
+            let mut warnings = std::mem::take(&mut document.warnings);
+            warnings.extend(
+                doubt_kind(document.kind()).map(|doubt| document.origin.warning(doubt.within("kind"))),
+            );
+            (warnings, Resource::new(document).map(&keep))
+        };
+        let read = progress::map("files", &sources, |source| source.map_documents(check));
+        for (source, documents) in sources.iter().zip(read) {
             match documents {
                 Ok(documents) if documents.is_empty() && !source.from_folder => {
                     resources
@@ -153,14 +162,18 @@ impl Resources {
         resources
     }
 
-    fn add(&mut self, mut document: Located) {
-        self.warnings.append(&mut document.warnings);
-        self.warnings
-            .extend(doubt_kind(document.kind()).map(|doubt| document.origin.warning(doubt.within("kind"))));
-        match Resource::new(document) {
+    fn add(&mut self, (warnings, resource): (Vec<Diagnostic>, Result<T, Diagnostic>)) {
+        self.warnings.extend(warnings);
+        match resource {
             Ok(resource) => self.found.push(resource),
             Err(error) => self.errors.push(error),
         }
+    }
+}
+
+impl Resources {
+    pub fn read(paths: &[PathBuf]) -> Self {
+        Self::read_as(paths, |resource| resource)
     }
 
     /// All of the resources, or else all of the errors.

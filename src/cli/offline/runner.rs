@@ -51,6 +51,12 @@ impl Runner {
         &self.warnings
     }
 
+    /// Whether any policy can mutate or generate an object.
+    pub fn yields_objects(&self) -> bool {
+        let mut rules = self.policies.iter().flat_map(|policy| &policy.compiled.rules);
+        rules.any(|rule| !matches!(rule.phase, Phase::Validate | Phase::Delete))
+    }
+
     pub fn announcement(&self, resources: usize) -> String {
         let rules: usize = self.policies.iter().map(|policy| policy.rule_names.len().max(1)).sum();
         let exceptions = match self.exception_count {

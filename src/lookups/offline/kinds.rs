@@ -55,12 +55,13 @@ const CLUSTER_SCOPED: [(&str, &[&str]); 21] = [
 ];
 
 /// A kind that is neither built in nor defined counts as namespaced, with the usual plural.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct KnownKinds {
     /// By kind. Few kinds exist in more than one group.
     defined: HashMap<String, Vec<DefinedKind>>,
 }
 
+#[derive(Clone)]
 struct DefinedKind {
     group: String,
     plural: String,

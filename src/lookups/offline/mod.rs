@@ -44,6 +44,18 @@ impl Offline {
         self.objects.add(self.kinds.plural(object), object);
     }
 
+    /// As [`Self::add_object`], but `object` is called only once a policy looks up an object of its resource.
+    pub fn add_on_demand(
+        &mut self,
+        api_version: &str,
+        kind: &str,
+        object: impl Fn() -> Json + Send + Sync + 'static,
+    ) {
+        let plural = self.kinds.plural(&json!({"apiVersion": api_version, "kind": kind}));
+        self.objects
+            .add_on_demand(api_version, plural, kind, move || Arc::new(Document::from_json(&object())));
+    }
+
     /// `image` names its reference in the field `image`.
     pub fn add_image(&mut self, image: &Json) {
         self.images.push(Arc::new(Document::from_json(image)));

@@ -1,7 +1,7 @@
 //! The objects that files say exist, by resource, namespace and name.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
 
 use bumpalo::Bump;
 use serde_json::Value as Json;
@@ -11,7 +11,30 @@ use crate::expr::Kinds;
 use crate::value::{Document, Value};
 
 /// By namespace and name, which is the order of the API server's lists.
-type Collection = BTreeMap<(String, String), Arc<Document>>;
+type ByName = BTreeMap<(String, String), Arc<Document>>;
+
+type Supplier = Box<dyn Fn() -> Arc<Document> + Send + Sync>;
+
+/// The objects of one resource. They are built when the first is looked up.
+#[derive(Default)]
+struct Collection {
+    kinds: BTreeSet<String>,
+    suppliers: Vec<Supplier>,
+    by_name: OnceLock<ByName>,
+}
+
+impl Collection {
+    fn by_name(&self) -> &ByName {
+        self.by_name.get_or_init(|| {
+            let mut by_name = ByName::new();
+            for object in self.suppliers.iter().map(|supply| supply()) {
+                let text = |field| object.value().at(&["metadata", field]).text().to_owned();
+                by_name.entry((text("namespace"), text("name"))).or_insert(object);
+            }
+            by_name
+        })
+    }
+}
 
 /// By API version and plural.
 #[derive(Default)]
@@ -20,14 +43,26 @@ pub struct Objects(BTreeMap<(String, String), Collection>);
 impl Objects {
     /// Of two objects with one name, the first added is kept.
     pub fn add(&mut self, plural: String, object: &Json) {
-        let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
-        let key = (text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"]));
-        let collection = self.0.entry((text(&object["apiVersion"]), plural)).or_default();
-        collection.entry(key).or_insert_with(|| Arc::new(Document::from_json(object)));
+        let text = |field| object[field].as_str().unwrap_or_default();
+        let document = Arc::new(Document::from_json(object));
+        self.add_on_demand(text("apiVersion"), plural, text("kind"), move || Arc::clone(&document));
     }
 
-    fn collection(&self, api_version: &str, resource: &str) -> Option<&Collection> {
-        self.0.get(&(api_version.to_owned(), resource.to_owned()))
+    pub fn add_on_demand(
+        &mut self,
+        api_version: &str,
+        plural: String,
+        kind: &str,
+        supply: impl Fn() -> Arc<Document> + Send + Sync + 'static,
+    ) {
+        let collection = self.0.entry((api_version.to_owned(), plural)).or_default();
+        collection.kinds.insert(kind.to_owned());
+        collection.suppliers.push(Box::new(supply));
+        collection.by_name.take();
+    }
+
+    fn collection(&self, api_version: &str, resource: &str) -> Option<&ByName> {
+        self.0.get(&(api_version.to_owned(), resource.to_owned())).map(Collection::by_name)
     }
 
     /// An empty `namespace` stands for any.
@@ -69,7 +104,9 @@ impl Objects {
     pub fn of_kinds(&self, kinds: &Kinds, name: &str) -> Arc<Document> {
         let objects = self.0.iter().flat_map(|((api_version, plural), collection)| {
             let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-            let named = collection.iter().filter(move |((_, it), _)| name.is_empty() || it == name);
+            let is_wanted = collection.kinds.iter().any(|kind| kinds.include(group, version, kind, plural));
+            let all = is_wanted.then(|| collection.by_name()).into_iter().flatten();
+            let named = all.filter(move |((_, it), _)| name.is_empty() || it == name);
             let objects = named.map(|(_, object)| object.value());
             objects.filter(move |object| kinds.include(group, version, object.field("kind").text(), plural))
         });

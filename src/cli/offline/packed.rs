@@ -1,0 +1,65 @@
+//! A resource that waits for its turn.
+
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::resources::{Payload, Resource};
+use crate::lookups::offline::{KnownKinds, Offline};
+use crate::value::Document;
+
+/// It is kept as JSON text, which takes a fifteenth of the memory of its tree.
+#[derive(Clone)]
+pub struct Packed {
+    json: Arc<str>,
+    api_version: Box<str>,
+    kind: Box<str>,
+    payload: Option<Payload>,
+    /// A manifest has yet to become what a webhook would get of it.
+    is_manifest: bool,
+}
+
+impl Packed {
+    pub fn from_file(resource: Resource) -> Self {
+        Self { is_manifest: resource.payload.is_none(), ..Self::from_cluster(resource) }
+    }
+
+    pub fn from_cluster(resource: Resource) -> Self {
+        Self {
+            json: resource.json.to_string().into(),
+            api_version: resource.api_version().into(),
+            kind: resource.kind().into(),
+            payload: resource.payload,
+            is_manifest: false,
+        }
+    }
+
+    /// Those of `all` that are of `kind`, as they were written.
+    pub fn of_kind(all: &[Self], kind: &str) -> Vec<Json> {
+        all.iter().filter(|it| *it.kind == *kind).map(Self::as_written).collect()
+    }
+
+    pub fn unpack(&self, kinds: &KnownKinds) -> Resource {
+        let mut json = self.as_written();
+        if self.is_manifest {
+            kinds.normalize(&mut json);
+        }
+        Resource { json, payload: self.payload.clone() }
+    }
+
+    /// Lets policies look up the manifests among `all`.
+    pub(super) fn add_to(lookup: &mut Offline, all: &[Self]) {
+        let kinds = Arc::new(lookup.kinds.clone());
+        for packed in all.iter().filter(|it| it.is_manifest) {
+            let (own, kinds) = (packed.clone(), Arc::clone(&kinds));
+            lookup.add_on_demand(&packed.api_version, &packed.kind, move || own.unpack(&kinds).json);
+        }
+    }
+
+    #[expect(clippy::expect_used, reason = "the text was written from a value that had been parsed")]
+    fn as_written(&self) -> Json {
+        // serde_json keeps numbers exact, but stops at a depth of 128.
+        let deep = |_| Document::parse(self.json.as_bytes()).map(|it| it.value().to_json());
+        serde_json::from_str(&self.json).or_else(deep).expect("a packed resource is JSON")
+    }
+}
