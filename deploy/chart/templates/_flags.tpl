@@ -115,16 +115,19 @@ aggregateReports backgroundScan mutatingAdmissionPolicyReports policyReports rep
 {{- $own := dict }}
 {{- range include "usher.extraArgs" . | fromJsonArray }}
 {{- range $flag, $value := last . }}
+{{- /* Go has several spellings of true and false, and Kyverno allows spaces in a list. */}}
+{{- $text := ternary $value (toJson $value) (kindIs "string" $value) | nospace }}
+{{- $text = ternary (lower $text) $text (has (lower $text) (list "true" "false")) }}
 {{- if include "usher.ownFlag" $flag }}
 {{- $_ := set $own $flag $value }}
-{{- else if not $value }}
-{{- /* Kyverno's chart leaves such a flag out too. */}}
+{{- else if or (not $value) (eq $text "0") }}
+{{- /* Kyverno's chart leaves such a flag out too, and a limit of 0 means none there. */}}
 {{- else if eq $flag "enablePolicyException" }}
-{{- $_ := set $exceptions "enabled" (eq (toString $value | lower) "true") }}
+{{- $_ := set $exceptions "enabled" (eq $text "true") }}
 {{- else if eq $flag "exceptionNamespace" }}
 {{- $_ := set $exceptions "namespace" $value }}
 {{- else if hasKey $counterparts $flag }}
-{{- $_ := set $flags (get $counterparts $flag) $value }}
+{{- $_ := set $flags (get $counterparts $flag) $text }}
 {{- end }}
 {{- end }}
 {{- end }}

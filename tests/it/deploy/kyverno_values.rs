@@ -41,6 +41,8 @@ admissionController:
       enablePolicyException: true
       exceptionNamespace: '*'
       allowInsecureRegistry: 'false'
+      backgroundScan: 'True'
+      httpBlocklist: 10.0.0.0/8, internal.example.com
       maxAPICallResponseLength: 10000000
       workers: 4
       ttl-cleanup: false
