@@ -11,7 +11,7 @@ use crate::value::Document;
 /// It is kept as JSON text, which takes a fifteenth of the memory of its tree.
 #[derive(Clone)]
 pub struct Packed {
-    json: Arc<str>,
+    json: Arc<[u8]>,
     api_version: Box<str>,
     kind: Box<str>,
     payload: Option<Payload>,
@@ -24,9 +24,10 @@ impl Packed {
         Self { is_manifest: resource.payload.is_none(), ..Self::from_cluster(resource) }
     }
 
+    #[expect(clippy::expect_used, reason = "the keys are strings, and the text goes to memory")]
     pub fn from_cluster(resource: Resource) -> Self {
         Self {
-            json: resource.json.to_string().into(),
+            json: serde_json::to_vec(&resource.json).expect("a JSON value can be written").into(),
             api_version: resource.api_version().into(),
             kind: resource.kind().into(),
             payload: resource.payload,
@@ -59,7 +60,7 @@ impl Packed {
     #[expect(clippy::expect_used, reason = "the text was written from a value that had been parsed")]
     fn as_written(&self) -> Json {
         // serde_json keeps numbers exact, but stops at a depth of 128.
-        let deep = |_| Document::parse(self.json.as_bytes()).map(|it| it.value().to_json());
-        serde_json::from_str(&self.json).or_else(deep).expect("a packed resource is JSON")
+        let deep = |_| Document::parse(&self.json).map(|it| it.value().to_json());
+        serde_json::from_slice(&self.json).or_else(deep).expect("a packed resource is JSON")
     }
 }

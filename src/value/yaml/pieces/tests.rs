@@ -166,3 +166,19 @@ fn the_pieces_share_one_allowance_for_aliases() {
     assert!(in_pieces(&document).is_ok());
     assert!(in_pieces(&document.repeat(40)).unwrap_err().message.contains("aliases expand"));
 }
+
+#[test]
+fn random_lines_read_alike() {
+    const LINES: &[&str] =
+        &["a:", "b:", "c: d", "e: |", "f: |-", "- g", "- h: i", "- j:", "- |", "- [k]", "l", "# m", "", "{}"];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        let mut text = String::new();
+        for _ in 0..random.usize(1..7) {
+            let indent = " ".repeat(random.choice([0, 0, 0, 1, 2, 2, 4]).unwrap());
+            let end = if random.u8(..8) == 0 { random.choice(INSERTIONS).unwrap() } else { "" };
+            text.extend([&indent, *random.choice(LINES).unwrap(), end, "\n"]);
+        }
+        assert_reads_alike(&text);
+    }
+}
