@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use md5::{Digest, Md5};
 use serde_json::{Value as Json, json};
 
-use super::combine::fewest_groups;
+use super::combine::{fewest_groups, runs_every_policy};
 use super::group::{Group, Key};
 use super::requirements::{Stage, Target, WebhookRequirements};
 use super::settings::{WebhookSettings, not_in_namespaces};
@@ -149,6 +149,11 @@ impl Builder<'_> {
             (group.timeout_seconds(self.timeout_seconds), self.namespace_selector(key, group))
         };
         let groups = fewest_groups(all_requirements, stage, self.match_policy, self.mutated_later, settings);
+        let has_reinvoked_cel = all_requirements.iter().any(|it| it.is_reinvoked);
+        let route = |key| match runs_every_policy(key, &groups, has_reinvoked_cel) {
+            true => format!("/{}", words(key).0),
+            false => path(key),
+        };
         let mut groups = Vec::from_iter(&groups);
         if stage == Stage::Mutate {
             groups.sort_by_key(|(key, _)| key.call_order());
@@ -158,7 +163,7 @@ impl Builder<'_> {
             let earlier = groups.iter().take(if stage == Stage::Mutate { position } else { 0 }).copied();
             let earlier: Vec<_> =
                 earlier.filter(|(it, other)| it.is_alternative_to(key) && other.overlaps(group)).collect();
-            self.resource_webhook(key, group, &earlier, &mut taken)
+            self.resource_webhook(key, group, &route(key), &earlier, &mut taken)
         });
         webhooks.collect()
     }
@@ -168,12 +173,12 @@ impl Builder<'_> {
         &self,
         key: &Key<'_>,
         group: &Group<'_>,
+        path: &str,
         earlier: &[(&Key<'_>, &Group<'_>)],
         taken: &mut BTreeSet<String>,
     ) -> Json {
-        let path = path(key);
         let name = unique(self.name(key), &format!("{key:?}"), taken);
-        let mut webhook = self.webhook(key.stage, &name, &path, rules(&group.targets));
+        let mut webhook = self.webhook(key.stage, &name, path, rules(&group.targets));
         webhook["timeoutSeconds"] = group.timeout_seconds(self.timeout_seconds).into();
         webhook["failurePolicy"] = if key.ignores_failures { "Ignore" } else { "Fail" }.into();
         if key.stage == Stage::Mutate && !key.is_reinvoked() {
@@ -261,9 +266,6 @@ fn words(key: &Key<'_>) -> (&'static str, &'static str) {
 
 fn path(key: &Key<'_>) -> String {
     let (stage, failure) = words(key);
-    if key.is_combined {
-        return format!("/{stage}");
-    }
     let is_converting = key.stage == Stage::Mutate && !key.converts_to.is_empty();
     let word = if is_converting { "converted" } else { "finegrained" };
     let policy = key.policy.into_iter().flat_map(|(namespace, name)| [word, namespace, name]);

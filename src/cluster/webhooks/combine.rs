@@ -33,6 +33,17 @@ pub fn fewest_groups<'a, S: PartialEq>(
     if must_stay_apart { apart } else { combined }
 }
 
+/// Whether a webhook gets the route that runs every policy.
+///
+/// A mutating webhook also runs the policies of its alternatives, and MutatingPolicies that are reinvoked. The previous
+/// release does that only on this route, which is therefore used wherever it means the same.
+pub fn runs_every_policy(key: &Key<'_>, groups: &Groups<'_>, has_reinvoked_cel: bool) -> bool {
+    let mut others = groups.keys().filter(|other| *other != key && other.converts_to.is_empty()).peekable();
+    let stands_in = has_reinvoked_cel || others.peek().is_some();
+    let is_same = key.is_alternative_to(key) && others.all(|other| other.is_alternative_to(key));
+    key.is_combined || stands_in && is_same && !key.ignores_failures
+}
+
 /// Whether another webhook may change an object after a policy that then has to run again. A combined webhook is never
 /// reinvoked, because a review does not tell usher that the policies which run only once have run already.
 fn needs_reinvocation(groups: &Groups<'_>, mutated_later: &[Target]) -> bool {

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::cluster::MatchPolicy;
 use crate::kube::{Discovery, Resource};
-use crate::policy::Definition;
+use crate::policy::{Definition, FailurePolicy};
 
 fn discovery() -> Discovery {
     let served = |group: &str, version: &str, kind: &str, namespaced, subresources: &[&str]| Resource {
@@ -177,15 +177,16 @@ fn a_condition_that_a_patch_can_change_is_not_repeated_by_a_later_webhook() {
     let provided =
         |expression| mutating("a", json!({"matchConditions": [{"name": "c", "expression": expression}]}));
     let lenient = |key| mutating(key, json!({"failurePolicy": "Ignore"}));
-    let own = "/mutate/fail/finegrained/a";
-    for (all_requirements, paths) in [
+    let [own, shared, last] =
+        ["fail-finegrained-a", "fail", "ignore"].map(|it| format!("mutate.usher.svc-{it}"));
+    for (all_requirements, names) in [
         (vec![provided("object.type == 'b'")], json!([own])),
-        (vec![provided("object.type == 'b'"), lenient("b")], json!(["/mutate/fail", "/mutate/ignore"])),
-        (vec![provided("object.type == 'b'"), lenient("shop/b")], json!([own, "/mutate/ignore"])),
-        (vec![provided("request.name == 'object'"), lenient("b")], json!([own, "/mutate/ignore"])),
+        (vec![provided("object.type == 'b'"), lenient("b")], json!([shared, last])),
+        (vec![provided("object.type == 'b'"), lenient("shop/b")], json!([own, last])),
+        (vec![provided("request.name == 'object'"), lenient("b")], json!([own, last])),
     ] {
         let built = webhooks_of(Stage::Mutate, MatchPolicy::Equivalent, &all_requirements);
-        assert_eq!(each(&built, "/clientConfig/service/path"), paths);
+        assert_eq!(each(&built, "/name"), names);
     }
 }
 
@@ -231,5 +232,22 @@ fn mutations_stay_apart_for_a_tenant_that_goes_first_and_for_conversion() {
         built(plain("a", &["Widget"]), plain("b", &["example.com/v1/Widget"])),
     ] {
         assert_eq!(each(&apart, "/clientConfig/service/path"), json!(["/mpol/mutate/fail", "/mutate/fail"]));
+    }
+}
+
+#[test]
+fn a_webhook_that_stands_in_for_others_has_the_route_on_which_the_previous_release_runs_them() {
+    let strict = as_kind("", Stage::Mutate, plain("a", &["Secret"]));
+    let lenient = WebhookRequirements { failure_policy: FailurePolicy::Ignore, ..strict.clone() };
+    let reinvoked = WebhookRequirements { family: "mpol", is_reinvoked: true, ..strict.clone() };
+    let once = as_kind("mpol", Stage::Mutate, plain("b", &["Pod"]));
+    for (all_requirements, paths) in [
+        (vec![strict.clone()], json!(["/mutate/fail"])),
+        (vec![reinvoked], json!(["/mutate"])),
+        (vec![strict.clone(), lenient], json!(["/mutate", "/mutate/ignore"])),
+        (vec![strict, once], json!(["/mpol/mutate/fail", "/mutate/fail"])),
+    ] {
+        let built = webhooks_of(Stage::Mutate, MatchPolicy::Equivalent, &all_requirements);
+        assert_eq!(each(&built, "/clientConfig/service/path"), paths);
     }
 }

@@ -1,4 +1,4 @@
-//! Reads the simple YAML that most manifests are, in a sixth of the time that the general parser takes.
+//! Reads the simple YAML that most manifests are, in a seventh of the time that the general parser takes.
 //!
 //! That is ASCII with block maps and lists, scalars on one line, literal blocks, and flow collections such as JSON. It
 //! gives up on all else, and on whatever deserves an error or a warning. A test holds it against the general parser.
