@@ -3,6 +3,8 @@
 
 #![allow(clippy::expect_used, clippy::panic, reason = "a benchmark fails by panicking")]
 
+#[path = "support/growth.rs"]
+mod growth;
 #[path = "support/image.rs"]
 mod image;
 mod support;
@@ -11,18 +13,22 @@ use std::hint::black_box;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use growth::compile;
 use support::{CASES, Case};
 use usher::admission::recording;
 use usher::engine::{Compiled, Settings, Snapshot};
-use usher::policy::Loaded;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const BATCHES: usize = 40;
 const BATCH_TIME: Duration = Duration::from_millis(5);
-const UNRELATED_POLICIES: usize = 10_000;
+const MANY: usize = 10_000;
+
+const LIBRARY: [Case; 2] = [
+    Case::validating("library", "pod-typical", r#""allowed""#),
+    Case::mutating("library", "pod-typical-mutating"),
+];
 
 fn main() {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
@@ -30,6 +36,16 @@ fn main() {
     for case in CASES.iter().filter(|case| case.name().contains(&wanted)) {
         let name = format!("{} ÷ parse floor", case.name());
         row(&name, BATCHES, case.bytes_to_bytes(case.snapshot()), case.parse_floor());
+    }
+    LIBRARY.iter().filter(|case| case.name().contains(&wanted)).for_each(library);
+    if "exceptions".contains(&wanted) {
+        [&CASES[0], &CASES[4]].into_iter().for_each(many_exceptions);
+    }
+    if "matching rules".contains(&wanted) {
+        matching_rules(&CASES[0]);
+    }
+    if "ConfigMap".contains(&wanted) {
+        long_lists(&CASES[0]);
     }
     if "cached image".contains(&wanted) {
         let (snapshot, hooks, body) = image::verified(&CASES[0].body());
@@ -78,49 +94,60 @@ fn peak_memory(command: &mut Command) -> String {
     peak
 }
 
-fn many_policies(case: &Case) {
-    let compile = |loaded: &Loaded| Compiled::new(loaded).expect("a valid policy");
-    let unrelated: Vec<_> = (0..UNRELATED_POLICIES).map(unrelated_policy).collect();
-    let compile_all = || -> Vec<_> { unrelated.iter().map(|json| compile(&load(json))).collect() };
-    let mut compiled = compile_all();
+/// The library is not part of the project, so this row needs `USHER_WORKLOADS`.
+fn library(case: &Case) {
+    if case.policy_file().exists() {
+        let measured = case.reviewing(case.body(), case.snapshot(), growth::cached_list(0));
+        row(&format!("{} ÷ parse floor", case.name()), BATCHES, measured, case.parse_floor());
+    }
+}
 
-    let workload = usher::policy::load([case.policy_file()]).expect("valid policies");
-    let crowded =
-        Snapshot::of(workload.items.iter().map(compile).chain(compiled.clone()), Settings::default());
-    let (with, without) = (case.bytes_to_bytes(crowded), case.bytes_to_bytes(case.snapshot()));
+fn of(documents: impl IntoIterator<Item = Compiled>) -> Snapshot {
+    Snapshot::of(documents, Settings::default())
+}
+
+fn beside(case: &Case, more: impl IntoIterator<Item = Compiled>) -> impl FnMut() {
+    let workload = case.snapshot();
+    case.bytes_to_bytes(of(workload.policies().iter().cloned().map(Compiled::Policy).chain(more)))
+}
+
+fn many_policies(case: &Case) {
+    let unrelated: Vec<_> = (0..MANY).map(growth::unrelated_policy).collect();
+    let compile_all = || -> Vec<_> { unrelated.iter().cloned().map(compile).collect() };
+    let mut compiled = compile_all();
+    let (with, without) = (beside(case, compiled.clone()), beside(case, []));
     row("With 10,000 policies for other kinds and namespaces ÷ without", BATCHES, with, without);
 
     let change_one = || {
-        compiled[0] = compile(&load(&unrelated[0]));
-        black_box(Snapshot::of(compiled.iter().cloned(), Settings::default()));
+        compiled[0] = compile(unrelated[0].clone());
+        black_box(of(compiled.iter().cloned()));
     };
-    let change_all = || drop(black_box(Snapshot::of(compile_all(), Settings::default())));
-    row("Changing one of 10,000 policies ÷ compiling all", 5, change_one, change_all);
-}
-
-fn load(json: &serde_json::Value) -> Loaded {
-    Loaded::from_json(json.clone()).expect("a valid policy")
-}
-
-/// By turns: for another kind, a Policy on Pods elsewhere, and a ClusterPolicy on Pods elsewhere.
-fn unrelated_policy(number: usize) -> serde_json::Value {
-    let elsewhere = format!("tenant-{number}");
-    let (kind, resources) = match number % 3 {
-        0 => ("ClusterPolicy", json!({"kinds": [format!("example.com/v1/Widget{number}")]})),
-        1 => ("Policy", json!({"kinds": ["Pod"]})),
-        _ => ("ClusterPolicy", json!({"kinds": ["Pod"], "namespaces": [elsewhere]})),
-    };
-    let validate = json!({
-        "failureAction": "Enforce",
-        "message": "{{ request.object.metadata.name }} needs an owner.",
-        "pattern": {"metadata": {"labels": {"owner": "?*"}}},
+    row("Changing one of 10,000 policies ÷ compiling all", 5, change_one, || {
+        drop(black_box(of(compile_all())))
     });
-    json!({
-        "apiVersion": "kyverno.io/v1",
-        "kind": kind,
-        "metadata": {"name": format!("owner-{number}"), "namespace": elsewhere},
-        "spec": {"rules": [{"name": "owner", "match": {"any": [{"resources": resources}]}, "validate": validate}]},
-    })
+}
+
+fn many_exceptions(case: &Case) {
+    let workload = case.snapshot();
+    let exceptions = (0..MANY).map(|number| compile(growth::unrelated_exception(number, &workload)));
+    let name = format!("{} with 10,000 exceptions for other namespaces ÷ without", case.policies);
+    row(&name, BATCHES, beside(case, exceptions), beside(case, []));
+}
+
+fn matching_rules(case: &Case) {
+    let with = |count| case.bytes_to_bytes(of((0..count).map(growth::matching_policy).map(compile)));
+    for count in [100, 1000, MANY] {
+        row(&format!("{count} matching rules ÷ a tenth as many"), BATCHES, with(count), with(count / 10));
+    }
+}
+
+fn long_lists(case: &Case) {
+    for (way, policy) in growth::list_readers() {
+        let with = |entries| {
+            case.reviewing(case.body(), of([compile(policy.clone())]), growth::cached_list(entries))
+        };
+        row(&format!("A ConfigMap's list of 10,000 ÷ one of 100, by {way}"), BATCHES, with(MANY), with(100));
+    }
 }
 
 /// The best batch of each, since noise only ever adds time.

@@ -8,15 +8,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rcgen::{KeyPair, SigningKey};
 use serde_json::{Value, json};
-use usher::admission::{Call, Reviewer};
-use usher::engine::{Compiled, Phase, Settings, Snapshot};
-use usher::expr::Budget;
+use usher::engine::{Settings, Snapshot};
 use usher::lookups::images::{Args, Images};
 use usher::lookups::live::Gate;
-use usher::policy::Loaded;
 use usher::server::Hooks;
 
-/// A policy that demands a signature, hooks that have verified it once, and `review` with that image by its digest
+/// A policy that demands a signature, hooks that can verify it, and `review` with that image by its digest
 /// in every container.
 pub fn verified(review: &[u8]) -> (Snapshot, Hooks, Vec<u8>) {
     let (key, digest) = (KeyPair::generate().expect("a key"), format!("sha256:{}", "5".repeat(64)));
@@ -30,15 +27,11 @@ pub fn verified(review: &[u8]) -> (Snapshot, Hooks, Vec<u8>) {
     let verify = json!({"imageReferences": ["*"], "failureAction": "Enforce", "attestors": [{"entries": [{"keys": keys}]}]});
     let rule = json!({"name": "signed", "match": {"any": [{"resources": {"kinds": ["Pod"]}}]}, "verifyImages": [verify]});
     let policy = json!({"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": "signed"}, "spec": {"rules": [rule]}});
-    let compiled = Compiled::new(&Loaded::from_json(policy).expect("a policy")).expect("a valid policy");
+    let compiled = crate::growth::compile(policy);
     let (snapshot, body) = (Snapshot::of([compiled], Settings::default()), review.to_string().into_bytes());
 
     let gate = Gate::allowing(vec!["127.0.0.1".parse().expect("an address")]);
     let images = Images::new(&Args::default(), gate, None, false).expect("no files to read");
-    let (selection, budget) = (Phase::Validate.into(), Budget::full());
-    let call = Call { snapshot: &snapshot, selection, lookup: &images, budget, annotate_patches: false };
-    let mut reviewer = Reviewer::default();
-    reviewer.review(&body, &call, |_, outcome| assert_eq!(outcome.results.len(), 1)).expect("an answer");
     (snapshot, Hooks { lookup: Arc::new(images), ..Hooks::default() }, body)
 }
 

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use simd_json::{Buffers, Tape};
+use usher::admission::{Call, Reviewer};
 use usher::engine::{Phase, Settings, Snapshot};
+use usher::expr::Budget;
 use usher::server::{Gateway, Hooks, Options};
 
 /// A set of policies, a review, and what the answer must hold for the measurement to count.
@@ -29,17 +31,16 @@ pub const CASES: [Case; 9] = [
     Case::validating("pss-cel", "pod-update", ALLOWED),
     Case::validating("pss-cel", "pod-large", ALLOWED),
     Case::validating("pss-cel", "pod-violating", DENIED),
-    Case {
-        policies: "mutate",
-        review: "pod-typical-mutating",
-        phase: Phase::Mutate,
-        expected: r#""patch":"#,
-    },
+    Case::mutating("mutate", "pod-typical-mutating"),
 ];
 
 impl Case {
-    const fn validating(policies: &'static str, review: &'static str, expected: &'static str) -> Self {
+    pub const fn validating(policies: &'static str, review: &'static str, expected: &'static str) -> Self {
         Self { policies, review, phase: Phase::Validate, expected }
+    }
+
+    pub const fn mutating(policies: &'static str, review: &'static str) -> Self {
+        Self { policies, review, phase: Phase::Mutate, expected: r#""patch":"# }
     }
 
     pub fn name(&self) -> String {
@@ -72,6 +73,10 @@ impl Case {
 
     /// The server's whole path from the request's bytes to the response's, with metrics on, as a closure to time.
     pub fn reviewing(&self, body: Vec<u8>, snapshot: Snapshot, hooks: Hooks) -> impl FnMut() + use<> {
+        // The first review may need the full budget to fill caches, as it would get it on the server's pool.
+        let (selection, lookup, budget) = (self.phase.into(), &*hooks.lookup, Budget::full());
+        let call = Call { snapshot: &snapshot, selection, lookup, budget, annotate_patches: false };
+        Reviewer::default().review(&body, &call, |_, _| ()).expect("an answer");
         let gateway = Gateway::new(options(), hooks).expect("a gateway");
         gateway.install(snapshot.into());
         let route = if self.phase == Phase::Mutate { "/mutate" } else { "/validate" };

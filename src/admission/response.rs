@@ -3,10 +3,16 @@
 use std::fmt::{self, Write};
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::PAD;
 
 use super::Envelope;
 use crate::value::{Escape, write_json_string};
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static BASE64: std::sync::LazyLock<base64::engine::Simd> =
+    std::sync::LazyLock::new(|| base64::engine::Simd::standard(PAD));
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+static BASE64: base64::engine::Scalar = base64::engine::Scalar::new(&base64::alphabet::STANDARD, PAD);
 
 /// By default it allows the request and says nothing.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +46,7 @@ impl Answer<'_> {
         }
         if let Some(patch) = self.patch {
             out.push_str(r#","patchType":"JSONPatch","patch":""#);
-            STANDARD.encode_string(patch, out);
+            BASE64.encode_string(patch, out);
             out.push('"');
         }
         for (index, warning) in self.warnings.iter().enumerate() {

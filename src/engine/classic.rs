@@ -164,7 +164,7 @@ impl ClassicRule {
     pub(super) fn evaluate<'a>(
         &'a self,
         matched: &Scope<'a>,
-        exceptions: &'a [Arc<CompiledException>],
+        exceptions: &[&'a CompiledException],
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let (scope, rt) = (&matched.with_context(&self.context), matched.rt);

@@ -110,7 +110,7 @@ impl Body {
     pub(super) fn evaluate<'a>(
         &'a self,
         scope: &Scope<'a>,
-        exceptions: &'a [Arc<CompiledException>],
+        exceptions: &[&'a CompiledException],
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
         match self {

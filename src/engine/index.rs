@@ -15,7 +15,7 @@ use foldhash::quality::FixedState;
 use super::Subject;
 use crate::value::ArenaVec;
 
-/// A rule's position in the snapshot. Slots ascend in the order of evaluation.
+/// The position of a rule or an exception in the snapshot. Slots ascend in the order of evaluation.
 pub(super) type Slot = u32;
 
 /// Where a rule is filed. The default stands for every kind in every namespace.
@@ -40,8 +40,15 @@ impl IndexKey {
         self.subject == hash(subject)
     }
 
-    fn combined(self) -> u64 {
+    pub(super) fn hash(self) -> u64 {
         self.subject ^ self.namespace.rotate_left(1)
+    }
+
+    /// The hashes of all keys under which a rule that matches `request` can be filed.
+    pub(super) fn offered_by(request: &Subject<'_>) -> [u64; 6] {
+        let subjects = [Some(request.kind.kind), Some(request.request.resource.resource), None].map(hash);
+        let namespaces = [Some(request.namespace), None].map(hash);
+        std::array::from_fn(|it| Self { subject: subjects[it / 2], namespace: namespaces[it % 2] }.hash())
     }
 }
 
@@ -49,6 +56,7 @@ fn hash(name: Option<&str>) -> u64 {
     name.map_or(0, |name| FixedState::default().hash_one(name))
 }
 
+/// Slots by the hashes of their keys.
 #[derive(Default)]
 pub(super) struct Index {
     /// Each key's part of `slots`.
@@ -57,8 +65,7 @@ pub(super) struct Index {
 }
 
 impl Index {
-    pub fn new(filed: Vec<(IndexKey, Slot)>) -> Self {
-        let mut filed: Vec<_> = filed.into_iter().map(|(key, slot)| (key.combined(), slot)).collect();
+    pub fn new(mut filed: Vec<(u64, Slot)>) -> Self {
         filed.sort_unstable();
         filed.dedup();
         let mut index = Self::default();
@@ -70,15 +77,10 @@ impl Index {
         index
     }
 
-    /// In ascending order, each once.
-    pub fn candidates<'a>(&'a self, request: &Subject<'_>, arena: &'a Bump) -> &'a [Slot] {
-        let subjects = [Some(request.kind.kind), Some(request.request.resource.resource), None].map(hash);
-        let namespaces = [Some(request.namespace), None].map(hash);
-        let keys = subjects
-            .into_iter()
-            .flat_map(|subject| namespaces.map(|namespace| IndexKey { subject, namespace }));
+    /// The slots that are filed under any of `keys`, in ascending order and each once.
+    pub fn find<'a>(&'a self, keys: impl IntoIterator<Item = u64>, arena: &'a Bump) -> &'a [Slot] {
         let mut shelves =
-            keys.filter_map(|key| self.slots.get(self.shelves.get(&key.combined())?.clone())).peekable();
+            keys.into_iter().filter_map(|key| self.slots.get(self.shelves.get(&key)?.clone())).peekable();
         let first = shelves.next().unwrap_or_default();
         if shelves.peek().is_none() {
             return first;

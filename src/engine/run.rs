@@ -2,10 +2,12 @@
 
 use std::time::Instant;
 
+use super::exception::Candidates;
 use super::index::Slot;
 use super::snapshot::Entry;
 use super::{
-    Body, CompiledPolicy, Origin, Phase, Rule, RuleResult, Scope, Status, Subject, Verdict, workloads,
+    Body, CompiledException, CompiledPolicy, Origin, Phase, Rule, RuleResult, Scope, Status, Subject,
+    Verdict, workloads,
 };
 use crate::expr::{Eval, Halt, Note, Runtime};
 use crate::value::{ArenaVec, Value};
@@ -18,6 +20,8 @@ pub(super) struct Run<'a> {
     is_secret: bool,
     /// The likeness of the last rule that matched, and what it matched.
     matched: Option<(Slot, &'a Subject<'a>)>,
+    /// The exceptions that may apply to a subject, found when a rule first has any.
+    candidates: Option<(&'a Subject<'a>, Candidates<'a>)>,
     pub results: ArenaVec<'a, RuleResult<'a>>,
 }
 
@@ -25,7 +29,7 @@ impl<'a> Run<'a> {
     pub fn new(subject: &'a Subject<'a>, rules: usize, timed: bool, rt: &'a Runtime<'a>) -> Self {
         let (is_secret, results) =
             (subject.request.is_for_secret(), ArenaVec::with_capacity_in(rules, rt.arena()));
-        Self { rt, subject, timed, is_secret, matched: None, results }
+        Self { rt, subject, timed, is_secret, matched: None, candidates: None, results }
     }
 
     #[inline]
@@ -150,7 +154,8 @@ impl<'a> Run<'a> {
             self.matched = Some((entry.likeness, self.subject));
         }
         let scope = Scope::new(self.rt, self.subject, result.policy, result.rule);
-        let Some(mut verdict) = result.rule.body.evaluate(&scope, &entry.exceptions, result)? else {
+        let exceptions = if entry.exceptions.is_empty() { &[] } else { self.exceptions_to_try(entry) };
+        let Some(mut verdict) = result.rule.body.evaluate(&scope, exceptions, result)? else {
             return Ok(false);
         };
         if let Some(fault) = result.rule.fault.as_deref().filter(|_| verdict.status == Status::Pass) {
@@ -167,6 +172,16 @@ impl<'a> Run<'a> {
         }
         (result.status, result.message, result.patched) = (verdict.status, verdict.message, verdict.patched);
         Ok(true)
+    }
+
+    #[inline(never)]
+    fn exceptions_to_try(&mut self, entry: &Entry) -> &'a [&'a CompiledException] {
+        let (subject, rt) = (self.subject, self.rt);
+        let Some(exceptions) = subject.snapshot.map(|snapshot| &snapshot.exceptions) else { return &[] };
+        let known = self.candidates.filter(|(of, _)| std::ptr::eq(*of, subject));
+        let (_, candidates) =
+            *self.candidates.insert(known.unwrap_or_else(|| (subject, exceptions.candidates(subject, rt))));
+        exceptions.to_try(&entry.exceptions, candidates, rt)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Label selectors. In `matchLabels` Kyverno allows wildcards in keys and values.
 
+use crate::expr::Requirement;
 use crate::policy::{LabelOperator, LabelRequirement, LabelSelector};
 use crate::text::Wildcard;
 use crate::value::Value;
@@ -16,6 +17,21 @@ impl Selector {
             labels: selector.match_labels.iter().map(|(key, value)| Tag::new(key, value)).collect(),
             requirements: selector.match_expressions.as_slice().into(),
         }
+    }
+
+    /// What the request's object must have for its labels to match.
+    pub(super) fn requirement(&self) -> Requirement {
+        let path = |key| ["object", "metadata", "labels", key];
+        let labels = self
+            .labels
+            .iter()
+            .filter_map(|it| Some(Requirement::matching(&path(it.key.as_literal()?), &it.value)));
+        let listed = self.requirements.iter().filter(|it| it.operator == LabelOperator::In).map(|it| {
+            Requirement::Any(
+                it.values.iter().map(|value| Requirement::text(&path(&it.key), value, false)).collect(),
+            )
+        });
+        Requirement::All(labels.chain(listed).collect())
     }
 
     /// `labels` is an object, or null for none.

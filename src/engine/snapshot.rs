@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 
-use super::index::{Index, Slot};
+use super::exception::Exceptions;
+use super::index::{Index, IndexKey, Slot};
 use super::{CompiledException, CompiledPolicy, Gvk, Phase, Reaction, Request, Rule, Settings, Subject};
 use crate::expr::Runtime;
 use crate::text::plural;
@@ -13,6 +15,7 @@ use crate::text::plural;
 pub struct Snapshot {
     policies: Vec<Arc<CompiledPolicy>>,
     pub(super) entries: Vec<Entry>,
+    pub(super) exceptions: Exceptions,
     indexes: HashMap<Phase, Index>,
     /// By their usual resource name, since the request for a subresource does not name its parent's kind.
     parent_kinds: HashMap<String, Box<str>>,
@@ -27,7 +30,8 @@ pub(super) struct Entry {
     rule: usize,
     /// The same for neighbours that match the same requests, as the rules of a set of policies often do.
     pub likeness: Slot,
-    pub exceptions: Vec<Arc<CompiledException>>,
+    /// Positions in [`Snapshot::exceptions`], in ascending order.
+    pub exceptions: Box<[Slot]>,
 }
 
 impl Entry {
@@ -40,12 +44,12 @@ impl Entry {
 impl Snapshot {
     pub fn new(
         mut policies: Vec<Arc<CompiledPolicy>>,
-        mut exceptions: Vec<Arc<CompiledException>>,
+        exceptions: Vec<Arc<CompiledException>>,
         settings: Settings,
     ) -> Self {
         policies.sort_by(|left, right| left.order().cmp(&right.order()));
-        exceptions.sort_by(|left, right| left.key.cmp(&right.key));
-        let exceptions_by_policy = by_policy(&exceptions);
+        let exceptions = Exceptions::new(exceptions, &settings);
+        let exceptions_by_policy = exceptions.by_policy();
         let mut snapshot = Self { settings, ..Self::default() };
         let mut filed: HashMap<Phase, Vec<_>> = HashMap::default();
         let pinning = policies.iter().filter(|policy| policy.rules.iter().any(Rule::pins_images));
@@ -54,14 +58,17 @@ impl Snapshot {
             for (position, rule) in policy.rules.iter().enumerate().filter(|(_, it)| it.pins_images() == pins)
             {
                 let slot = snapshot.entries.len() as Slot;
-                let keys =
-                    rule.matcher.index_keys.iter().map(|key| (key.confined_to(policy.namespace()), slot));
+                let keys = rule
+                    .matcher
+                    .index_keys
+                    .iter()
+                    .map(|key| (key.confined_to(policy.namespace()).hash(), slot));
                 filed.entry(rule.phase).or_default().extend(keys);
                 snapshot
                     .parent_kinds
                     .extend(rule.matcher.parent_kinds.iter().map(|kind| (plural(kind), kind.clone())));
-                let naming = exceptions.iter().filter(|exception| exception.names(policy, rule));
-                let exceptions = naming.map(|&exception| exception.clone()).collect();
+                let naming = exceptions.iter().filter(|(_, exception)| exception.names(policy, rule));
+                let exceptions = naming.map(|&(position, _)| position).collect();
                 let likeness = snapshot.likeness(policy, rule).unwrap_or(slot);
                 snapshot.entries.push(Entry { policy: policy.clone(), rule: position, likeness, exceptions });
             }
@@ -69,7 +76,7 @@ impl Snapshot {
         let indexes = filed.into_iter().map(|(phase, filed)| (phase, Index::new(filed))).collect();
         let hands_over =
             snapshot.rules().any(|(_, rule)| rule.reaction().is_some_and(Reaction::takes_requests));
-        Self { policies, indexes, hands_over, ..snapshot }
+        Self { policies, exceptions, indexes, hands_over, ..snapshot }
     }
 
     /// Only the last few entries are compared, which reaches past the rules that autogen adds.
@@ -101,6 +108,11 @@ impl Snapshot {
         &self.settings
     }
 
+    /// The first moment after `since` at which an exception stops counting, and so verdicts may change.
+    pub fn next_expiry(&self, since: Timestamp) -> Option<Timestamp> {
+        self.exceptions.expiries().filter(|&expiry| expiry > since).min()
+    }
+
     /// The rules that the index offers for a request, before any of them is matched.
     pub fn candidates<'a>(
         &'a self,
@@ -113,7 +125,7 @@ impl Snapshot {
 
     pub(super) fn slots<'a>(&'a self, phase: Phase, subject: &Subject<'_>, rt: &Runtime<'a>) -> &'a [Slot] {
         let index = self.indexes.get(&phase);
-        index.map_or(&[], |index| index.candidates(subject, rt.arena()))
+        index.map_or(&[], |index| index.find(IndexKey::offered_by(subject), rt.arena()))
     }
 
     /// The kind that policies name for this request: for `deployments/scale`, Deployment.
@@ -127,17 +139,4 @@ impl Snapshot {
         let kind = served.or_else(named).unwrap_or(request.kind.kind);
         Gvk { group: resource.group, version: resource.version, kind }
     }
-}
-
-fn by_policy(exceptions: &[Arc<CompiledException>]) -> HashMap<&str, Vec<&Arc<CompiledException>>> {
-    let mut by_policy: HashMap<_, Vec<_>> = HashMap::default();
-    for exception in exceptions {
-        for key in exception.policy_keys() {
-            let naming = by_policy.entry(key).or_default();
-            if !naming.last().is_some_and(|&last| Arc::ptr_eq(last, exception)) {
-                naming.push(exception);
-            }
-        }
-    }
-    by_policy
 }

@@ -23,6 +23,9 @@ pub struct Subject<'a> {
     /// For its settings, and for the one kind of rule that asks what other rules have found.
     pub(super) snapshot: Option<&'a super::Snapshot>,
     request_value: Lazy<'a>,
+    /// The object's Pod template as autogen shows it, and its `images`.
+    pub(super) as_pod: Lazy<'a>,
+    pub(super) images: Lazy<'a>,
     namespace_object: Lazy<'a>,
     roles: Lazy<'a>,
 }
@@ -40,6 +43,11 @@ impl<'a> Lazy<'a> {
             found
         })
     }
+
+    /// Keeps no fault, for work that a tenant's budget may end and a later rule's may not.
+    pub fn get_or_retry(&self, find: impl FnOnce() -> Eval<'a>) -> Eval<'a> {
+        self.0.get().unwrap_or_else(|| find().inspect(|&found| self.0.set(Some(Ok(found)))))
+    }
 }
 
 impl<'a> Subject<'a> {
@@ -53,6 +61,8 @@ impl<'a> Subject<'a> {
             met_conditions: false,
             snapshot: None,
             request_value: Lazy(Cell::new(Some(Ok(request.value)))),
+            as_pod: Lazy::default(),
+            images: Lazy::default(),
             namespace_object: Lazy::default(),
             roles: Lazy::default(),
         }
@@ -60,7 +70,8 @@ impl<'a> Subject<'a> {
 
     /// The same request after a mutation.
     pub fn with_object(&self, object: Value<'a>, rt: &Runtime<'a>) -> &'a Self {
-        rt.arena().alloc(Self { object, request_value: Lazy::default(), ..self.clone() })
+        let [request_value, as_pod, images] = Default::default();
+        rt.arena().alloc(Self { object, request_value, as_pod, images, ..self.clone() })
     }
 
     /// The creation of the object that this UPDATE replaces.

@@ -1,5 +1,6 @@
 //! The memory, the budget and the lookups of one attempt at one request.
 
+mod derived;
 mod tenants;
 
 use std::any::Any;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use bumpalo::Bump;
 use elsa::FrozenVec;
 
+use self::derived::Lasting;
 use self::tenants::Share;
 pub use self::tenants::Tenants;
 use super::cel::SharedValues;
@@ -168,7 +170,10 @@ pub struct Runtime<'a> {
     policy_namespace: Cell<Option<&'a str>>,
     /// The `$names` of the assertion that is running.
     bindings: Cell<Object<'a>>,
+    /// The texts for the holes of the expression that is running.
+    holes: Cell<&'a [&'a str]>,
     trail: Cell<Option<&'a Trail>>,
+    lasting: Cell<Option<&'a Lasting<'a>>>,
     pub(super) shared: SharedValues<'a>,
 }
 
@@ -196,7 +201,9 @@ impl<'a> Runtime<'a> {
             context_limit: Cell::default(),
             policy_namespace: Cell::default(),
             bindings: Cell::new(Object::EMPTY),
+            holes: Cell::default(),
             trail: Cell::default(),
+            lasting: Cell::default(),
             shared: SharedValues::default(),
         }
     }
@@ -328,11 +335,18 @@ impl<'a> Runtime<'a> {
 
     pub fn text(&self, arguments: fmt::Arguments<'_>) -> &'a str {
         arguments.as_str().unwrap_or_else(|| {
-            let mut text = ArenaString::with_capacity_in(64, self.arena());
+            let mut text = ArenaString::with_capacity_in(128, self.arena());
             // Only a broken `Display` fails, and what it wrote so far is still the best text there is.
             let _ = text.write_fmt(arguments);
             text.into_bump_str()
         })
+    }
+
+    /// Costs a third of what [`Self::text`] does.
+    pub fn concat(&self, parts: &[&str]) -> &'a str {
+        let mut text = ArenaString::with_capacity_in(parts.iter().map(|part| part.len()).sum(), self.arena());
+        parts.iter().for_each(|part| text.push_str(part));
+        text.into_bump_str()
     }
 
     #[cold]
@@ -364,6 +378,12 @@ impl<'a> Runtime<'a> {
         }
     }
 
+    /// Whether notes are kept. No step may then be skipped, even if its result is known.
+    #[inline]
+    pub fn keeps_trail(&self) -> bool {
+        self.trail.get().is_some()
+    }
+
     /// For a second look at something, whose notes would muddle those of the first.
     pub fn unnoted<T>(&self, look: impl FnOnce() -> T) -> T {
         let trail = self.trail.take();
@@ -386,6 +406,17 @@ impl<'a> Runtime<'a> {
 
     pub(super) fn binding(&self, name: &str) -> Option<Value<'a>> {
         self.bindings.get().get(name)
+    }
+
+    pub(super) fn with_holes<T>(&self, texts: &'a [&'a str], search: impl FnOnce() -> T) -> T {
+        let outer = self.holes.replace(texts);
+        let found = search();
+        self.holes.set(outer);
+        found
+    }
+
+    pub(super) fn hole(&self, number: usize) -> &'a str {
+        self.holes.get().get(number).copied().unwrap_or_default()
     }
 
     /// The most bytes of JSON that one context entry may hold.
@@ -479,7 +510,12 @@ impl<'a> Runtime<'a> {
             _ => query.is_a_call() && has_secret(document.value()),
         };
         self.conceals.set(self.conceals.get() || is_secret);
-        Ok(self.scratch.documents.push_get(document).value())
+        let is_cached = Arc::strong_count(&document) > 1;
+        let document = self.scratch.documents.push_get(document);
+        if is_cached {
+            self.derive_from(document);
+        }
+        Ok(document.value())
     }
 
     fn lookup_fault(&self, error: LookupError) -> Fault<'a> {

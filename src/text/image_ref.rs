@@ -107,8 +107,17 @@ fn is_tag(text: &str) -> bool {
 fn check_path(path: &str) -> Result<(), ImageRefError> {
     let bytes = path.as_bytes();
     let bounded = [bytes.first(), bytes.last()].iter().all(|end| end.is_some_and(u8::is_ascii_alphanumeric));
-    let separated = bytes.split(u8::is_ascii_alphanumeric).all(|separator| {
-        matches!(separator, b"/" | b"." | b"_" | b"__") || separator.iter().all(|&b| b == b'-')
+    let mut previous = [b'a'; 2];
+    let separated = bytes.iter().all(|&byte| {
+        let [earlier, last] = previous;
+        previous = [last, byte];
+        match byte {
+            b'a'..=b'z' | b'0'..=b'9' | b'A'..=b'Z' => true,
+            b'/' | b'.' => last.is_ascii_alphanumeric(),
+            b'-' => last.is_ascii_alphanumeric() || last == b'-',
+            b'_' => last.is_ascii_alphanumeric() || last == b'_' && earlier != b'_',
+            _ => false,
+        }
     });
     if !(bounded && separated) {
         Err(ImageRefError::Format)

@@ -54,7 +54,10 @@ impl Wildcard {
 
 #[inline]
 pub fn has_wildcard(text: &str) -> bool {
-    text.bytes().any(|byte| byte == b'*' || byte == b'?')
+    match text.len() {
+        0..16 => text.bytes().any(|byte| byte == b'*' || byte == b'?'),
+        _ => memchr::memchr2(b'*', b'?', text.as_bytes()).is_some(),
+    }
 }
 
 /// These replace `*` and `?` where a pattern must treat them as plain text. They are code points that Unicode
@@ -79,18 +82,19 @@ pub fn has_mask(text: &str) -> bool {
 /// The pieces between stars are each taken at their first occurrence, so nothing is retried. The
 /// time is linear, except that a piece between two stars with a `?` inside it costs up to its
 /// length at each position.
+#[inline]
 pub fn matches(pattern: &str, text: &str) -> bool {
-    if !has_wildcard(pattern) {
-        return pattern == text;
-    }
+    if has_wildcard(pattern) { matches_in_pieces(pattern, text) } else { pattern == text }
+}
+
+fn matches_in_pieces(pattern: &str, text: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else {
         return after_prefix(text, pattern) == Some("");
     };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     after_prefix(text, head)
         .and_then(|text| before_suffix(text, tail))
-        .and_then(|text| middle.split('*').try_fold(text, after_first))
-        .is_some()
+        .is_some_and(|text| middle.is_empty() || middle.split('*').try_fold(text, after_first).is_some())
 }
 
 fn fits(wanted: char, found: Option<char>) -> bool {
@@ -98,6 +102,9 @@ fn fits(wanted: char, found: Option<char>) -> bool {
 }
 
 fn after_prefix<'t>(text: &'t str, piece: &str) -> Option<&'t str> {
+    if let Some(rest) = text.strip_prefix(piece) {
+        return Some(rest);
+    }
     let mut rest = text.chars();
     let matched = piece.chars().all(|wanted| fits(wanted, rest.next()));
     matched.then_some(rest.as_str())
@@ -114,8 +121,8 @@ fn after_first<'t>(text: &'t str, piece: &str) -> Option<&'t str> {
     if piece.is_empty() {
         return Some(text);
     }
-    if !piece.contains('?') {
-        return text.split_once(piece).map(|(_, rest)| rest);
+    if !has_wildcard(piece) {
+        return text.get(memchr::memmem::find(text.as_bytes(), piece.as_bytes())? + piece.len()..);
     }
     text.char_indices().find_map(|(start, _)| after_prefix(text.get(start..)?, piece))
 }

@@ -7,6 +7,7 @@ use std::fmt::{self, Write};
 
 use bumpalo::Bump;
 
+use super::object::is_key;
 use super::pointer::Segment;
 use super::{ArenaString, ArenaVec, Escape, Member, Members, Object, Value, write_json_string};
 
@@ -93,6 +94,7 @@ impl<'a> Differ<'a> {
         }
     }
 
+    #[inline]
     fn child(&mut self, step: Step<'a>, before: Value<'a>, after: Value<'a>) {
         if !before.same(after) {
             self.path.push(step);
@@ -103,14 +105,17 @@ impl<'a> Differ<'a> {
 
     /// Mutations keep the order of keys, so the two objects are first read side by side.
     fn objects(&mut self, before: Object<'a>, after: Object<'a>) {
-        let (mut before, mut after) = (before.iter(), after.iter());
+        let (mut before, mut after) = before.past_shared_members(after);
         loop {
             let rest = (before.clone(), after.clone());
             match (before.next(), after.next()) {
-                (Some((key, old)), Some((same_key, new))) if key == same_key => {
+                (Some((key, old)), Some((same_key, new))) if is_key(key, same_key) => {
                     self.child(Step::Key(key), old, new);
                 }
                 (None, None) => return,
+                (None, Some(_)) => {
+                    return rest.1.for_each(|(key, it)| self.emit(Some(Step::Key(key)), Change::Add(it)));
+                }
                 _ => return self.unaligned_members(rest.0, rest.1),
             }
         }
@@ -165,7 +170,9 @@ impl<'a> Differ<'a> {
             match *step {
                 Step::Index(index) => path.push_str(itoa::Buffer::new().format(index)),
                 // Writing to a string cannot fail.
-                Step::Key(key) if key.contains(['~', '/']) => _ = write!(path, "{}", Segment(key)),
+                Step::Key(key) if key.bytes().any(|byte| matches!(byte, b'~' | b'/')) => {
+                    _ = write!(path, "{}", Segment(key))
+                }
                 Step::Key(key) => path.push_str(key),
             }
         }

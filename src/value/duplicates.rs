@@ -16,6 +16,8 @@ impl<'a> Value<'a> {
 fn has_duplicates(value: Value<'_>, arena: &Bump) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|&item| has_duplicates(item, arena)),
+        // It loses its duplicates when it is parsed.
+        Value::Object(object) if object.is_unparsed() => false,
         Value::Object(object) => {
             repeats_a_key(object, arena) || object.iter().any(|(_, member)| has_duplicates(member, arena))
         }

@@ -1,11 +1,14 @@
 //! The one JSON value type, and the ways to read, write and own it.
 
 mod convert;
+mod derivation;
 pub mod diff;
 mod document;
 mod duplicates;
+mod managed_fields;
 mod object;
 mod parse;
+mod parser;
 pub mod patch;
 pub mod pointer;
 mod repair;
@@ -13,9 +16,11 @@ mod tape;
 mod write;
 pub mod yaml;
 
+pub use derivation::Derivation;
 pub use document::Document;
 pub use object::{Member, Members, Object};
-pub use parse::{MAX_DEPTH, ParseError, Parser};
+pub use parse::ParseError;
+pub use parser::{MAX_DEPTH, Parser};
 pub use write::{Escape, GoValue, write_json_string};
 
 /// A vector in the arena. `into_bump_slice` turns it into the contents of a value.
@@ -142,6 +147,7 @@ impl<'a> Value<'a> {
         match (self, other) {
             (Self::Array(left), Value::Array(right)) => same_slice(left, right),
             (Self::Object(left), Value::Object(right)) => left.same(right),
+            (Self::String(left), Value::String(right)) => std::ptr::eq(left, right) || left == right,
             _ => self == other,
         }
     }

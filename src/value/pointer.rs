@@ -11,14 +11,15 @@ pub struct Segment<'a>(pub &'a str);
 
 impl fmt::Display for Segment<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for part in self.0.split_inclusive(['~', '/']) {
-            match (part.strip_suffix('~'), part.strip_suffix('/')) {
-                (Some(plain), _) => write!(formatter, "{plain}~0"),
-                (_, Some(plain)) => write!(formatter, "{plain}~1"),
-                _ => formatter.write_str(part),
-            }?;
+        let mut rest = self.0;
+        while let Some((plain, special)) =
+            memchr::memchr2(b'~', b'/', rest.as_bytes()).map(|at| rest.split_at(at))
+        {
+            formatter.write_str(plain)?;
+            formatter.write_str(if special.starts_with('~') { "~0" } else { "~1" })?;
+            rest = special.split_at(1).1;
         }
-        Ok(())
+        formatter.write_str(rest)
     }
 }
 

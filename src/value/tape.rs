@@ -1,7 +1,7 @@
 //! Turns simd-json's tape into a value, building as little as it can.
 //!
 //! Arrays become slices, so that all code can index them. An object with no array inside stays on the tape
-//! and costs nothing until it is read. That covers `managedFields`, about half of a review's nodes.
+//! and costs nothing until it is read.
 
 use bumpalo::Bump;
 use simd_json::Node;
@@ -10,20 +10,32 @@ use super::object::in_place::{descendants, read_in_place};
 use super::{Object, Value};
 
 pub(super) fn to_value<'a>(nodes: &'a [Node<'a>], arena: &'a Bump) -> Value<'a> {
-    let mut builder = Builder { nodes, arena, next: 0, next_array: 0 };
+    with_lists_refilled(nodes, &mut |_| &[], arena)
+}
+
+/// As [`to_value`]. For each empty list in turn, `refill` gets the string before it and gives its elements.
+pub(super) fn with_lists_refilled<'a>(
+    nodes: &'a [Node<'a>],
+    refill: Refill<'_, 'a>,
+    arena: &'a Bump,
+) -> Value<'a> {
+    let mut builder = Builder { nodes, refill, arena, next: 0, next_array: 0 };
     builder.seek_array();
     builder.value()
 }
 
-struct Builder<'a> {
+type Refill<'r, 'a> = &'r mut dyn FnMut(&str) -> &'a [Value<'a>];
+
+struct Builder<'r, 'a> {
     nodes: &'a [Node<'a>],
+    refill: Refill<'r, 'a>,
     arena: &'a Bump,
     next: usize,
     /// Where the first array at or after `next` begins.
     next_array: usize,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> Builder<'_, 'a> {
     fn seek_array(&mut self) {
         let rest = self.nodes.get(self.next..).unwrap_or_default();
         let is_array = |node: &Node<'_>| matches!(node, Node::Array { .. });
@@ -53,6 +65,11 @@ impl<'a> Builder<'a> {
 
     fn array(&mut self, len: usize) -> Value<'a> {
         self.seek_array();
+        if len == 0
+            && let Some(Node::String(key)) = self.nodes.get(self.next.wrapping_sub(2))
+        {
+            return Value::Array((self.refill)(key));
+        }
         Value::Array(self.arena.alloc_slice_fill_with(len, |_| self.value()))
     }
 

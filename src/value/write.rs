@@ -113,9 +113,11 @@ pub fn write_json_string(out: &mut impl Write, text: &str, escape: Escape) -> fm
 /// Skips whole blocks first. Their check has no early exit, so it compiles to vector instructions.
 #[inline]
 fn position(bytes: &[u8], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
-    let blocks = bytes.as_chunks::<16>().0.iter();
-    let passed =
-        16 * blocks.take_while(|block| !block.iter().fold(false, |any, &byte| any | is_wanted(byte))).count();
+    let is_clear = |block: &[u8; 16]| !block.iter().fold(false, |any, &byte| any | is_wanted(byte));
+    let passed = 16 * bytes.as_chunks::<16>().0.iter().take_while(|block| is_clear(block)).count();
+    if bytes.len() - passed < 16 && bytes.last_chunk().is_some_and(is_clear) {
+        return None;
+    }
     Some(passed + bytes.get(passed..)?.iter().position(|&byte| is_wanted(byte))?)
 }
 

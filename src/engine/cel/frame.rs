@@ -3,7 +3,7 @@
 use super::Roots;
 use crate::engine::Subject;
 use crate::expr::cel::{Activation, Environment, Host, Program, Type};
-use crate::expr::{Context as _, Eval, Fault, Runtime};
+use crate::expr::{Context as _, Eval, Fault, Requirement, Runtime};
 use crate::policy::{CelVariable, FailurePolicy, Invalid, Locate, MatchCondition};
 
 pub fn compile_as(environment: &Environment, source: &str, expected: &Type) -> Result<Program, Invalid> {
@@ -101,6 +101,11 @@ impl MatchConditions {
 
     pub(in crate::engine) fn expressions(&self) -> &Expressions {
         &self.expressions
+    }
+
+    pub(in crate::engine) fn requirement(&self) -> Requirement {
+        let Expressions { environment, conditions } = &self.expressions;
+        Requirement::All(conditions.0.iter().map(|(_, program)| environment.requirement(program)).collect())
     }
 
     /// See [`Conditions::unmet`]. As for the API server, the object is the one that came in.

@@ -56,6 +56,10 @@ impl<'a> Host<'a> for Roots<'a, '_> {
             "object" if request.is_payload() && !request.kind.kind.is_empty() => {
                 authorization::payload(request, rt)?
             }
+            // All policies then see the same object, and so can share what they compute from it.
+            "object" if !self.template.is_none() && self.object.same(self.subject.object) => {
+                self.subject.as_pod.get_or(|| Ok(self.template.as_pod(self.object, rt.arena())))?.into()
+            }
             "object" => self.template.as_pod(self.object, rt.arena()).into(),
             "oldObject" => self.template.as_pod(request.old_object, rt.arena()).into(),
             "request" => self.subject.request_value(rt)?.into(),

@@ -207,7 +207,7 @@ impl CelRule {
     pub(super) fn evaluate<'a>(
         &'a self,
         scope: &Scope<'a>,
-        exceptions: &'a [Arc<CompiledException>],
+        exceptions: &[&'a CompiledException],
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Verdict<'a>> {
         let (subject, rt) = (scope.subject, scope.rt);

@@ -26,6 +26,11 @@ fn may_be_measure(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '+' | '-' | '.'))
 }
 
+/// Whether other texts can equal `text`, as `1000m` equals `1`.
+pub(super) fn is_measure(text: &str) -> bool {
+    Quantity::parse(text).is_some() || duration::parse(text).is_some()
+}
+
 /// `None` if the two have no reading in common.
 pub(super) fn order(left: Value<'_>, right: Value<'_>) -> Option<Ordering> {
     let as_version = |value: Value<'_>| Version::parse(value.as_str()?).ok();

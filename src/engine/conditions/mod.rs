@@ -7,10 +7,14 @@ use super::variables::compile_template;
 use super::variables::wildcards::holds_wildcard;
 use super::{Phase, Scope};
 use crate::expr::template::{Template, Text};
-use crate::expr::{Context as _, Eval, Note, Observation, Reads, Runtime};
+use crate::expr::{Context as _, Eval, Note, Observation, Reads, Requirement, Runtime};
 use crate::policy::classic::{self, ConditionOperator as Operator};
 use crate::policy::{Invalid, Locate};
+use crate::text::Wildcard;
 use crate::value::{ArenaVec, Value};
+
+/// A list in a policy that has this many values is sorted once, and searched from then on.
+const LONG_LIST: usize = 32;
 
 /// What follows when conditions hold. It decides which way a doubt falls, so that no doubt helps the request.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -83,6 +87,13 @@ impl Conditions {
         self.visit(scope, |_, _| {})
     }
 
+    /// What a request must have for these to hold, where their purpose is [`Purpose::Permission`].
+    pub fn requirement(&self) -> Requirement {
+        let any =
+            self.any.iter().map(|any| Requirement::Any(any.iter().map(Condition::requirement).collect()));
+        Requirement::All(any.chain(self.all.iter().map(Condition::requirement)).collect())
+    }
+
     /// The messages of the conditions that decided, which are those whose truth equals the whole's.
     pub fn messages<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, &'a str> {
         if self.any.iter().flatten().chain(&self.all).all(|condition| condition.message.is_none()) {
@@ -143,16 +154,41 @@ impl Condition {
         })
     }
 
+    fn requirement(&self) -> Requirement {
+        let Template::Text(key) = &self.key else { return Requirement::NONE };
+        let Some((path, value)) = key.as_path().zip(self.value.as_constant()) else {
+            return Requirement::NONE;
+        };
+        let choices = match (self.operator, value) {
+            (Operator::Equals, Value::String(text)) if !compare::is_measure(text) => {
+                std::slice::from_ref(&value)
+            }
+            (Operator::AnyIn | Operator::AllIn | Operator::In, Value::Array(items)) => items,
+            _ => return Requirement::NONE,
+        };
+        let choices =
+            choices.iter().map(|choice| Requirement::matching(&path, &Wildcard::new(choice.text())));
+        Requirement::Any(choices.collect())
+    }
+
     fn holds<'a>(&'a self, purpose: Purpose, scope: &Scope<'a>) -> Eval<'a, bool> {
         let key =
             scope.render(&self.key).context(scope.rt, "failed to substitute variables in condition key")?;
         let value = scope
             .render(&self.value)
             .context(scope.rt, "failed to substitute variables in condition value")?;
+        if let Template::Constant(list) = &self.value
+            && value.items().len() >= LONG_LIST
+        {
+            scope.rt.derive_from(list);
+        }
         let mut holds = evaluate(key, self.operator, value, self.unset(purpose, value, scope), scope.rt)?;
-        let may_be_brought =
-            |template: &Template, operand| template.as_constant().is_none() && holds_wildcard(operand);
-        if may_be_brought(&self.key, key) || may_be_brought(&self.value, value) {
+        let may_be_brought = |template: &Template, operand| -> Eval<'a, bool> {
+            let search = || Ok(Value::Bool(holds_wildcard(operand)));
+            Ok(template.as_constant().is_none()
+                && scope.rt.derive(operand, ("has wildcard", ""), search)?.as_bool() == Some(true))
+        };
+        if may_be_brought(&self.key, key)? || may_be_brought(&self.value, value)? {
             holds = self.holds_with_wildcards(holds, purpose, scope)?;
         }
         scope.rt.note(|| {

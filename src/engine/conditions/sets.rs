@@ -76,29 +76,47 @@ fn among<'a>(
     rt: &Runtime<'a>,
 ) -> Eval<'a, bool> {
     let is_pair = |key: &str, value: &str| wildcard::matches(value, key) || wildcard::matches(key, value);
-    if keys.len().saturating_mul(values.len()) < MANY_PAIRS {
-        rt.spend(keys.len() * values.len())?;
-        return quantifier.over(keys, rt, |key| {
-            let is_spelled_out = values.iter().any(|value| value.as_str() == Some(key));
-            Ok(is_spelled_out || values.iter().any(|&value| is_pair(key, as_text(value, rt))))
-        });
-    }
-    rt.spend(values.len())?;
-    let texts = rt.arena().alloc_slice_fill_iter(values.iter().map(|&value| as_text(value, rt)));
-    texts.sort_unstable_by_key(|&text| (has_wildcard(text), text));
-    let (literals, patterns) = texts.split_at(texts.partition_point(|text| !has_wildcard(text)));
+    let sorted = match rt.kept(Value::Array(values), ("literals and patterns", ""), &|| sort(values, rt))? {
+        Some(kept) => kept,
+        None if keys.len().saturating_mul(values.len()) >= MANY_PAIRS => sort(values, rt)?,
+        None => {
+            rt.spend(keys.len() * values.len())?;
+            return quantifier.over(keys, rt, |key| {
+                let is_spelled_out = values.iter().any(|value| value.as_str() == Some(key));
+                Ok(is_spelled_out || values.iter().any(|&value| is_pair(key, as_text(value, rt))))
+            });
+        }
+    };
+    let (literals, patterns) = (sorted.field("literals").items(), sorted.field("patterns").items());
     quantifier.over(keys, rt, |key| {
-        let one_by_one = if has_wildcard(key) { &*texts } else { patterns };
-        rt.spend(1 + one_by_one.len())?;
-        Ok(literals.binary_search(&key).is_ok() || one_by_one.iter().any(|value| is_pair(key, value)))
+        let matched_by_key = if has_wildcard(key) { literals } else { &[] };
+        rt.spend(1 + patterns.len() + matched_by_key.len())?;
+        Ok(literals.binary_search_by_key(&key, |it| it.text()).is_ok()
+            || patterns.iter().chain(matched_by_key).any(|value| is_pair(key, value.text())))
     })
+}
+
+/// `values` as texts: the `literals` in order, and the `patterns`.
+fn sort<'a>(values: &[Value<'a>], rt: &Runtime<'a>) -> Eval<'a> {
+    rt.spend(values.len())?;
+    let texts = values.iter().map(|&value| Value::String(as_text(value, rt)));
+    let texts = rt.arena().alloc_slice_fill_iter(texts);
+    texts.sort_unstable_by_key(|it| (has_wildcard(it.text()), it.text()));
+    let (literals, patterns) = texts.split_at(texts.partition_point(|it| !has_wildcard(it.text())));
+    Ok(Value::object(
+        &[("literals", Value::Array(literals)), ("patterns", Value::Array(patterns))],
+        rt.arena(),
+    ))
 }
 
 /// A JSON array stands for its elements, and any other text for itself.
 fn listed_in<'a>(text: &'a str, rt: &Runtime<'a>) -> Eval<'a, &'a [Value<'a>]> {
     if text.trim_start().starts_with('[') {
-        rt.spend(text.len())?;
-        if let Ok(Value::Array(values)) = Value::parse(text, rt.arena()) {
+        let parsed = rt.derive(text.into(), ("JSON or null", ""), || {
+            rt.spend(text.len())?;
+            Ok(Value::parse(text, rt.arena()).unwrap_or_default())
+        })?;
+        if let Value::Array(values) = parsed {
             return Ok(values);
         }
     }

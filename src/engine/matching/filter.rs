@@ -3,7 +3,7 @@
 use super::Miss;
 use crate::engine::selector::{Selector, Tag};
 use crate::engine::{Origin, Subject};
-use crate::expr::{Eval, Runtime};
+use crate::expr::{Eval, Requirement, Runtime};
 use crate::policy::classic::{self, ResourceFilter};
 use crate::policy::{KindSelector, Operation};
 use crate::text::{Wildcard, wildcard};
@@ -64,6 +64,15 @@ impl Filter {
                 cluster_roles: filter.cluster_roles.clone(),
             }),
         }
+    }
+
+    pub(super) fn requirement(&self) -> Requirement {
+        Requirement::All(vec![
+            Requirement::matching_any(&["request", "namespace"], &self.namespaces),
+            Requirement::matching_any(&["request", "name"], self.name.as_slice()),
+            Requirement::matching_any(&["request", "name"], &self.names),
+            self.selector.as_ref().map_or(Requirement::NONE, Selector::requirement),
+        ])
     }
 
     /// The first part that does not hold. Those that may need a lookup come last.

@@ -12,7 +12,7 @@ use filter::Side;
 use super::Subject;
 use super::cel::MatchConditions;
 use super::index::IndexKey;
-use crate::expr::{Eval, Runtime};
+use crate::expr::{Eval, Requirement, Runtime};
 use crate::policy::cel::MatchConstraints;
 use crate::policy::classic::MatchResources;
 
@@ -125,6 +125,16 @@ impl Matcher {
     #[must_use]
     pub fn provided(self, conditions: Option<Arc<MatchConditions>>) -> Self {
         Self { conditions, ..self }
+    }
+
+    /// What a request must have to match an exception.
+    pub(super) fn requirement(&self) -> Requirement {
+        let each = |filters: &[Filter]| filters.iter().map(Filter::requirement).collect();
+        match &self.requests {
+            Requests::Excepted(Filters::Any(filters)) => Requirement::Any(each(filters)),
+            Requests::Excepted(Filters::All(filters)) => Requirement::All(each(filters)),
+            _ => Requirement::NONE,
+        }
     }
 
     /// Whether both are sure to match the same requests.

@@ -8,13 +8,15 @@ const KEYS_PER_FUEL: usize = 16;
 
 pub(super) struct Edited<'a> {
     original: Object<'a>,
+    size: usize,
     copy: Option<ArenaVec<'a, Member<'a>>>,
 }
 
 impl<'a> Edited<'a> {
     /// What is no object counts as an empty one.
     pub(super) fn new(original: Value<'a>) -> Self {
-        Self { original: original.as_object().unwrap_or(Object::EMPTY), copy: None }
+        let original = original.as_object().unwrap_or(Object::EMPTY);
+        Self { original, size: original.len(), copy: None }
     }
 
     /// Sets `key` to what `change` makes of its original value, null if absent. `None` removes the key.
@@ -27,8 +29,7 @@ impl<'a> Edited<'a> {
         let old = self.original.get(key);
         let new = change(old.unwrap_or_default())?;
         let unchanged = old.zip(new).map_or(old.is_none() && new.is_none(), |(old, new)| old.same(new));
-        let size = self.copy.as_ref().map_or_else(|| self.original.len(), |members| members.len());
-        rt.spend(size / KEYS_PER_FUEL)?;
+        rt.spend(self.copy.as_ref().map_or(self.size, |members| members.len()) / KEYS_PER_FUEL)?;
         if unchanged {
             return Ok(());
         }

@@ -19,7 +19,7 @@ use crate::expr::template::Template;
 use crate::expr::{Context as _, Eval, Runtime};
 use crate::policy::classic::{ForEachMutation, ForEachOrder, Mutation};
 use crate::policy::{Invalid, Locate};
-use crate::value::{ArenaString, Value};
+use crate::value::Value;
 
 pub struct Mutate(Step);
 
@@ -137,10 +137,7 @@ fn mutated_message<'a>(object: Value<'a>, rt: &Runtime<'a>) -> &'a str {
     let metadata = object.field("metadata");
     let (name, namespace) = (metadata.field("name").text(), metadata.field("namespace").text());
     let place = if namespace.is_empty() { "" } else { " in namespace " };
-    let parts = ["mutated ", object.field("kind").text(), "/", name, place, namespace];
-    let mut message = ArenaString::with_capacity_in(parts.iter().map(|part| part.len()).sum(), rt.arena());
-    parts.iter().for_each(|part| message.push_str(part));
-    message.into_bump_str()
+    rt.concat(&["mutated ", object.field("kind").text(), "/", name, place, namespace])
 }
 
 #[cfg(test)]

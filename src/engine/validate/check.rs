@@ -177,7 +177,7 @@ impl<'a> Judge<'a> {
         judged: Judged<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let failure = |status, reason: &str| {
-            Ok(Some(Verdict::new(status, scope.rt.text(format_args!("validation failure: {reason}")))))
+            Ok(Some(Verdict::new(status, scope.rt.concat(&["validation failure: ", reason]))))
         };
         // A violation goes before an error, which the failure policy may let through.
         let (mut any_passed, mut error) = (false, None);

@@ -156,12 +156,13 @@ impl Entry {
         if self.default.is_some() || !(self.looks_up() || self.is_authored()) {
             scope.rt.afford(value)?;
         }
-        match scope.rt.context_limit() {
-            Some(limit) if !value.fits_in(limit) => {
-                Err(scope.rt.error(format_args!("it exceeds maxContextSize, {limit} bytes")))
-            }
-            _ => Ok(value),
+        let Some(limit) = scope.rt.context_limit() else { return Ok(value) };
+        let size =
+            scope.rt.kept(value, ("JSON size", ""), &|| Ok(Value::Int(value.to_string().len() as i64)))?;
+        if size.and_then(Value::as_i64).map_or_else(|| value.fits_in(limit), |size| size as usize <= limit) {
+            return Ok(value);
         }
+        Err(scope.rt.error(format_args!("it exceeds maxContextSize, {limit} bytes")))
     }
 
     /// Whether it is a `variable` that fails to load only because what it reads is not there.

@@ -84,7 +84,14 @@ fn find_in_pod_spec<'a>(
                 found.push(Found {
                     group,
                     key,
-                    pointer: rt.text(format_args!("{prefix}/{group}/{index}/image")),
+                    pointer: rt.concat(&[
+                        prefix,
+                        "/",
+                        group,
+                        "/",
+                        itoa::Buffer::new().format(index),
+                        "/image",
+                    ]),
                     written,
                 });
             }
@@ -157,6 +164,13 @@ impl Extractor {
 
 /// `{group: {key: image}}`; undefined for an object without images.
 pub(super) fn variable<'a>(scope: &Scope<'a>) -> Eval<'a, Option<Value<'a>>> {
+    let is_usual = scope.rule.extractors.0.is_empty();
+    let groups =
+        if is_usual { scope.subject.images.get_or_retry(|| grouped(scope)) } else { grouped(scope) }?;
+    Ok(groups.members().next().map(|_| groups))
+}
+
+fn grouped<'a>(scope: &Scope<'a>) -> Eval<'a> {
     let (rt, mut groups) = (scope.rt, Object::EMPTY);
     let found = scope.rule.extractors.find(scope.subject.object, rt)?;
     for run in found.chunk_by(|left, right| left.group == right.group) {
@@ -171,7 +185,7 @@ pub(super) fn variable<'a>(scope: &Scope<'a>) -> Eval<'a, Option<Value<'a>>> {
         }
         groups = groups.with(group, Object::from(images).into(), rt.arena());
     }
-    Ok((!groups.is_empty()).then_some(groups.into()))
+    Ok(groups.into())
 }
 
 impl<'a> Found<'a> {
@@ -187,8 +201,8 @@ impl<'a> Found<'a> {
             None => (registry, image.path),
         };
         let tag = image.tag.or(image.digest.is_none().then_some("latest"));
-        let name = registry.map_or(path, |registry| rt.text(format_args!("{registry}/{path}")));
-        let with_tag = rt.text(format_args!("{name}:{}", tag.unwrap_or_default()));
+        let name = registry.map_or(path, |registry| rt.concat(&[registry, "/", path]));
+        let with_tag = rt.concat(&[name, ":", tag.unwrap_or_default()]);
         let parts = [
             ("registry", registry),
             ("name", Some(image.name())),
@@ -203,6 +217,8 @@ impl<'a> Found<'a> {
             ("jsonPointer", Some(self.pointer)),
         ];
         let present = parts.into_iter().filter_map(|(key, text)| Some((key, Value::String(text?))));
-        Ok(Object::from(ArenaVec::from_iter_in(present, rt.arena())).into())
+        let mut members = ArenaVec::with_capacity_in(parts.len(), rt.arena());
+        members.extend(present);
+        Ok(Object::from(members).into())
     }
 }

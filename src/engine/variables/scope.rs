@@ -137,12 +137,12 @@ impl<'a> Scope<'a> {
     /// Evaluates a bare expression against the variables.
     #[inline]
     pub fn search(&self, expression: &'a Text) -> Eval<'a> {
-        expression.expression(&Braces(self), self.rt)?.search_in(self, self.rt)
+        expression.with_expression(&Braces(self), self.rt, |it| it.search_in(self, self.rt))
     }
 
     /// Evaluates a bare expression against `data`.
     pub fn search_within(&self, expression: &'a Text, data: Value<'a>) -> Eval<'a> {
-        expression.expression(&Braces(self), self.rt)?.search(data, self.rt)
+        expression.with_expression(&Braces(self), self.rt, |it| it.search(data, self.rt))
     }
 
     /// The context entry that `name` stands for, if it stands for one.

@@ -4,8 +4,9 @@ use std::cell::Cell;
 
 use super::eval::Scope;
 use super::global::Global;
-use super::{Environment, Program, Val};
+use super::{Environment, Identity, Program, Val};
 use crate::expr::{Eval, Fault, Runtime};
+use crate::value::Object;
 
 /// Supplies what an [`Environment`] declares but does not define.
 pub trait Host<'a> {
@@ -44,12 +45,33 @@ impl<'a, 'r> Activation<'a, 'r> {
     }
 
     pub fn evaluate(&self, program: &'a Program) -> Eval<'a, Val<'a>> {
-        program.node.value(&Scope::outermost(self))
+        let compute = || program.node.value(&Scope::outermost(self));
+        match self.shared(program) {
+            Some((identity, object)) => identity.value(object, self.runtime, compute),
+            None => compute(),
+        }
     }
 
     /// The result of a condition. Anything but a bool is an error.
     pub fn holds(&self, program: &'a Program) -> Eval<'a, bool> {
-        program.node.truth(&Scope::outermost(self))
+        let compute = || program.node.truth(&Scope::outermost(self));
+        let Some((identity, object)) = self.shared(program) else { return compute() };
+        match identity.value(object, self.runtime, || compute().map(Val::Bool))? {
+            Val::Bool(truth) => Ok(truth),
+            // Another policy has this expression as a variable.
+            _ => compute(),
+        }
+    }
+
+    /// What other policies know `program` by, and the object that settles its value.
+    #[inline]
+    fn shared(&self, program: &'a Program) -> Option<(&'a Identity, Object<'a>)> {
+        let identity = program.identity.as_ref().filter(|_| program.is_costly)?;
+        if let Ok(Val::Object(object)) = self.global(program.object?) {
+            Some((identity, object))
+        } else {
+            None
+        }
     }
 
     /// The result as JSON: see [`Val::to_json`].
@@ -68,18 +90,9 @@ impl<'a, 'r> Activation<'a, 'r> {
         };
         let result = match global {
             Global::Root { name, .. } => self.host.root(name, self.runtime),
-            Global::Variable { program, .. } => self.variable(program),
+            Global::Variable { program, .. } => self.evaluate(program),
         };
         cell.set(Some(result));
         result
-    }
-
-    fn variable(&self, program: &'a Program) -> Eval<'a, Val<'a>> {
-        if let Some((root, identity)) = &program.shared
-            && let Ok(Val::Object(object)) = self.global(*root)
-        {
-            return identity.value(object, self.runtime, || self.evaluate(program));
-        }
-        self.evaluate(program)
     }
 }

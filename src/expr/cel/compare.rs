@@ -15,6 +15,8 @@ impl<'a> Val<'a> {
             (Self::String(left), Self::String(right)) if left.len() < 256 => Ok(left == right),
             (Self::Bool(left), Self::Bool(right)) => Ok(left == right),
             (Self::Int(left), Self::Int(right)) => Ok(left == right),
+            // A policy finds an element's index by comparing it with itself.
+            (Self::Object(left), Self::Object(right)) if left.same(right) => Ok(true),
             _ => self.equals_in_general(other, runtime),
         }
     }
@@ -88,10 +90,14 @@ impl<'a> Val<'a> {
     /// The `in` operator: an element of a list, or a key of a map.
     #[inline]
     pub(super) fn is_in(self, container: Self, runtime: &Runtime<'a>) -> Eval<'a, bool> {
-        runtime.spend(container.weight())?;
         if let (Self::String(text), Self::Array(items)) = (self, container) {
+            if let Some(is_listed) = runtime.lists(items, text)? {
+                return Ok(is_listed);
+            }
+            runtime.spend(container.weight())?;
             return Ok(items.iter().any(|item| matches!(*item, Value::String(item) if item == text)));
         }
+        runtime.spend(container.weight())?;
         match (container.as_list(), container.as_map()) {
             (Some(list), _) => Ok(list.position(self, runtime)?.is_some()),
             (_, Some(map)) => Ok(map.get(self).is_some()),

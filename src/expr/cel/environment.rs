@@ -29,8 +29,12 @@ pub struct Program {
     pub(super) result: Type,
     /// How deep its evaluation recurses, through variables too.
     pub(super) depth: usize,
-    /// If other policies may use its value: the place of the root `object`, and what the expression says.
-    pub(super) shared: Option<(usize, Identity)>,
+    /// Known if its value depends on nothing but the root `object`.
+    pub(super) identity: Option<Identity>,
+    /// The place of that root, if it reads it.
+    pub(super) object: Option<usize>,
+    /// Whether computing it costs more than finding that another policy has.
+    pub(super) is_costly: bool,
 }
 
 impl Environment {
@@ -55,7 +59,7 @@ impl Environment {
     /// Declares `variables.NAME`, which sees all that was declared before it. It is evaluated when
     /// first read, once in an activation.
     pub fn declare_variable(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
-        let check = |tree: &_| Checker::new(self, source, Strictness::Checked).variable(tree);
+        let check = |tree: &_| Checker::new(self, source, Strictness::Checked).program(tree);
         let program = Arc::new(syntax::parse(source, check)?);
         self.globals.push(Global::Variable { name: format!("variables.{name}"), program });
         Ok(())

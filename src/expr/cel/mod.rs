@@ -18,6 +18,7 @@ mod library;
 mod node;
 mod openapi;
 mod reads;
+mod requirement;
 mod shared;
 mod signature;
 mod syntax;
@@ -32,7 +33,7 @@ pub use fields::FieldCheck;
 pub use library::authorizer::{authorizer, request_resource};
 pub use openapi::OpenApi;
 pub(super) use reads::note_reads;
-pub(super) use shared::SharedValues;
+pub(super) use shared::{Identity, SharedValues};
 pub use types::{Kind, Type};
 pub use val::{List, Map, Val};
 

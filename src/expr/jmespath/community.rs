@@ -26,7 +26,7 @@ impl Dialect {
 
 impl Expression {
     pub fn parse_community(text: &str) -> Result<Self, SyntaxError> {
-        compile::compile(&parser::parse(text, Dialect::Community)?)
+        compile::compile(&parser::parse(text, Dialect::Community)?, false)
     }
 
     /// Searches `data`, with each member of `bindings` as a `$name`.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::ast::{Ast, Kind, Spread};
 use super::functions::{Function, Type};
 use super::node::{CallSite, Node, Projection, Step};
-use super::{Expression, SyntaxError};
+use super::{Expression, HOLE, SyntaxError};
+use crate::expr::cel::Identity;
 use crate::expr::patterns;
 use crate::text::wildcard::has_wildcard;
 use crate::value::Document;
@@ -15,12 +16,17 @@ const MAX_UNPAID_GROWTH: usize = 8;
 
 type Compiled<T = Node> = Result<T, SyntaxError>;
 
-pub(super) fn compile(ast: &Ast) -> Compiled<Expression> {
-    let mut compiler = Compiler::default();
+pub(super) fn compile(ast: &Ast, has_holes: bool) -> Compiled<Expression> {
+    let mut compiler = Compiler { has_holes, ..Compiler::default() };
     let node = compiler.node(ast)?;
     let mut names = BTreeSet::new();
     let whole = read_roots(ast, &mut names);
+    let is_path = matches!(&node, Node::Path(steps) if steps.iter().all(|it| !matches!(it, Step::Apply(_))));
+    let is_shared =
+        !is_path && !whole && !has_holes && !compiler.calls_extension && compiler.bindings.is_empty();
+    let identity = |forgives| Identity::of(&format!("JMESPath {node:?} {forgives}"));
     Ok(Expression {
+        identities: (is_shared && names.iter().eq([&"request"])).then(|| [false, true].map(identity).into()),
         node,
         roots: Roots { names: names.into_iter().map(Box::from).collect(), whole },
         bindings: compiler.bindings,
@@ -60,6 +66,9 @@ fn read_roots<'t>(ast: &'t Ast, names: &mut BTreeSet<&'t str>) -> bool {
 
 #[derive(Default)]
 struct Compiler {
+    has_holes: bool,
+    /// Some of Kyverno's functions read the clock or chance.
+    calls_extension: bool,
     multiselects: usize,
     /// The entries of all multiselects.
     growth: usize,
@@ -68,8 +77,21 @@ struct Compiler {
 }
 
 impl Compiler {
+    fn hole(&self, text: &str) -> Option<usize> {
+        text.strip_prefix(HOLE).filter(|_| self.has_holes)?.parse().ok()
+    }
+
     fn node(&mut self, ast: &Ast) -> Compiled {
         match &*ast.kind {
+            Kind::Field(name) if let Some(number) = self.hole(name) => {
+                Ok(Node::Path(vec![Step::Hole(number)]))
+            }
+            Kind::Literal(json) if let Some(number) = json.as_str().and_then(|it| self.hole(it)) => {
+                Ok(Node::Hole(number))
+            }
+            Kind::Hash(members) if members.iter().any(|(key, _)| self.hole(key).is_some()) => {
+                Err(SyntaxError::new(ast.offset, "the keys of a hash must be known"))
+            }
             Kind::Identity | Kind::Current => Ok(Node::Path(Vec::new())),
             Kind::Field(name) => Ok(Node::Path(vec![Step::Key(name.as_str().into())])),
             Kind::Binding(name) => {
@@ -144,6 +166,7 @@ impl Compiler {
     fn call(&mut self, name: &str, arguments: &[Ast], offset: usize) -> Compiled {
         let function =
             Function::resolve(name, arguments.len()).map_err(|reason| SyntaxError::new(offset, reason))?;
+        self.calls_extension |= !function.note.is_empty();
         let mut site = CallSite { function, arguments: Vec::new(), reference: None, regex: None };
         for (argument, parameter) in arguments.iter().zip(function.parameter_types()) {
             match (&*argument.kind, parameter) {
@@ -154,7 +177,9 @@ impl Compiler {
                         format!("{name} needs an &expression here"),
                     ));
                 }
-                (Kind::Literal(serde_json::Value::String(pattern)), Type::Regex) => {
+                (Kind::Literal(serde_json::Value::String(pattern)), Type::Regex)
+                    if self.hole(pattern).is_none() =>
+                {
                     // As in Kyverno, a broken pattern is an error only of the calls that reach it.
                     site.regex = patterns::precompile(pattern).ok().flatten();
                     site.arguments.push(self.node(argument)?);

@@ -16,6 +16,7 @@ impl Node {
             Self::Binding(name) => {
                 rt.binding(name).ok_or_else(|| rt.error(format_args!("variable not defined: ${name}")))
             }
+            Self::Hole(number) => Ok(rt.hole(*number).into()),
             Self::Path(steps) => follow(steps, current, rt),
             Self::Projection(projection) => projection.eval(current, rt),
             Self::Pipe(pair) => pair[1].or_null(pair[0].or_null(current, rt)?, rt),
@@ -62,6 +63,9 @@ fn follow<'a>(steps: &'a [Step], mut value: Value<'a>, rt: &Runtime<'a>) -> Eval
     for step in steps {
         value = match (step, value) {
             (Step::Key(key), Value::Object(object)) => object.get(key).ok_or(Fault::NotFound(key))?,
+            (Step::Hole(number), Value::Object(object)) => {
+                object.get(rt.hole(*number)).ok_or(Fault::NotFound(rt.hole(*number)))?
+            }
             (Step::Index(index), Value::Array(items)) => element(items, *index).unwrap_or_default(),
             (Step::Apply(node), _) => node.eval(value, rt)?,
             _ => Value::Null,

@@ -14,12 +14,16 @@ mod parser;
 mod print;
 mod reads;
 
+use super::cel::{Identity, Val};
 use super::{Eval, Runtime};
 use crate::value::{ArenaVec, Object, Value};
 
 pub use ast::Ast;
 use community::Dialect;
 pub use functions::Function;
+
+/// A code point that Unicode reserves for a program's internal use.
+pub(super) const HOLE: char = '\u{fdd3}';
 
 /// The root object of a policy's expressions, whose members load when they are first named.
 pub trait Variables<'a> {
@@ -53,11 +57,22 @@ pub struct Expression {
     can_multiply: bool,
     /// Whether one of its literals holds a `*` or a `?`.
     pub has_wildcard_literal: bool,
+    /// Known if it is worth sharing among policies and depends on nothing but `request`. The second is for where
+    /// absence is forgiven.
+    identities: Option<Box<[Identity; 2]>>,
 }
 
 impl Expression {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
-        compile::compile(&Ast::parse(text)?)
+        compile::compile(&Ast::parse(text)?, false)
+    }
+
+    /// Here a string or a quoted name that is [`HOLE`] and a number stands for that text of
+    /// [`Runtime::with_holes`]. `None` where a hole is not possible, as for the name of a variable.
+    pub(super) fn parse_with_holes(text: &str) -> Option<Self> {
+        let parsed = compile::compile(&Ast::parse(text).ok()?, true).ok()?;
+        let names_a_hole = parsed.root_names().any(|name| name.starts_with(HOLE));
+        (!names_a_hole).then_some(parsed)
     }
 
     /// Parses an expression that was put together from a request, at that request's expense.
@@ -85,6 +100,13 @@ impl Expression {
         if self.roots.whole {
             return self.search(variables.all()?, rt);
         }
+        if let Some(identities) = &self.identities
+            && let Some(Value::Object(request)) = variables.get("request")?
+        {
+            let search =
+                || self.search(Value::object(&[("request", request.into())], rt.arena()), rt).map(Val::from);
+            return identities[usize::from(rt.forgives_absence())].value(request, rt, search)?.to_json(rt);
+        }
         let mut members = ArenaVec::with_capacity_in(self.roots.names.len(), rt.arena());
         for name in self.root_names() {
             if let Some(value) = variables.get(name)? {
@@ -92,6 +114,19 @@ impl Expression {
             }
         }
         self.search(Object::from(members).into(), rt)
+    }
+
+    /// The fields that it selects, if it does nothing else but default to the empty text.
+    pub fn as_path(&self) -> Option<Vec<&str>> {
+        use node::{Node, Step};
+        let node = match &self.node {
+            Node::Or(pair) if matches!(&pair[1], Node::Literal(it) if it.value() == Value::String("")) => {
+                &pair[0]
+            }
+            other => other,
+        };
+        let Node::Path(steps) = node else { return None };
+        steps.iter().map(|step| if let Step::Key(key) = step { Some(&**key) } else { None }).collect()
     }
 
     /// Whether it uses the root itself, and so every variable.

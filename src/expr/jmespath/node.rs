@@ -10,6 +10,8 @@ use crate::value::Document;
 pub(super) enum Node {
     Literal(Document),
     Binding(Box<str>),
+    /// A string that is filled in for each search.
+    Hole(usize),
     /// Dots and indexes, applied in order. With no steps it is `@`.
     Path(Vec<Step>),
     Projection(Box<Projection>),
@@ -27,6 +29,8 @@ pub(super) enum Node {
 #[derive(Debug)]
 pub(super) enum Step {
     Key(Box<str>),
+    /// A key that is filled in for each search.
+    Hole(usize),
     Index(i64),
     Apply(Node),
 }

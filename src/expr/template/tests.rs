@@ -86,3 +86,46 @@ fn references_and_the_current_value_cannot_multiply_a_template() {
         assert!(render(template).unwrap_err().contains("expand to too much text"));
     }
 }
+
+/// With a trail, an expression that has variables in it is always parsed anew.
+#[test]
+fn an_expression_with_holes_means_what_its_filled_text_means() {
+    const FORMS: [&str; 10] = [
+        "join('-', ['{{ a }}', 'x{{ a }}y{{ b }}z'])",
+        "map.\"{{ a }}\"",
+        "map.\"{{ a }}{{ b }}\" || 'none'",
+        "\"{{ a }}\"",
+        "[map][?\"{{ a }}\" == '{{ b }}']",
+        "regex_match('^{{ a }}\\.$', '{{ b }}')",
+        "regex_match('{{ a }}', 'k')",
+        "{\"{{ a }}\": '{{ b }}'}",
+        "contains('{{ settings }}', '{{ map.\"{{ a }}\" }}')",
+        "length('it\\'s {{ a }}') == `{{ b }}`",
+    ];
+    const PIECES: [&str; 12] = ["k", "k", "map", "", "'", "\"", "\\", "*", "(", "5", "{{ b }}", "\u{fdd3}0"];
+    let (mut rng, mut answers) = (fastrand::Rng::with_seed(21), 0);
+    for form in FORMS {
+        let template = Template::compile(&json!(format!("{{{{ {form} }}}}"))).unwrap();
+        for _ in 0..300 {
+            let mut text =
+                || (0..rng.usize(1..3)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect::<String>();
+            let map = json!({"k": "k", "kk": 1, "'": 2, "\"": 3, "\\": 4});
+            let variables =
+                Document::from_json(&json!({"a": text(), "b": text(), "settings": text(), "map": map}));
+            let [fast, plain] = [false, true].map(|is_plain| {
+                let scratch = Scratch::default();
+                let rt = Runtime::new(&scratch, &NoLookup, Budget::full());
+                if is_plain {
+                    rt.start_trail();
+                }
+                template
+                    .render(&Fixture(variables.value()), &rt)
+                    .map(Value::to_json)
+                    .map_err(|it| it.to_string())
+            });
+            assert_eq!(fast, plain, "{form} with {variables:?}");
+            answers += usize::from(fast.is_ok());
+        }
+    }
+    assert!(answers > 1000, "{answers}");
+}

@@ -23,6 +23,12 @@ enum Storage<'a> {
     Built(&'a [Member<'a>]),
     /// Keys and values as they lie on the tape, with no array among them at any depth.
     Tape(&'a [Node<'a>]),
+    Unparsed(&'a dyn Unparsed),
+}
+
+/// The text of an object, which is parsed when it is first read.
+pub(super) trait Unparsed: Sync {
+    fn members(&self) -> &[Member<'_>];
 }
 
 impl<'a> Object<'a> {
@@ -37,11 +43,25 @@ impl<'a> Object<'a> {
         Self(Storage::Tape(nodes))
     }
 
-    #[inline]
+    pub(super) fn unparsed(text: &'a dyn Unparsed) -> Self {
+        Self(Storage::Unparsed(text))
+    }
+
+    pub(super) fn is_unparsed(self) -> bool {
+        matches!(self.0, Storage::Unparsed(_))
+    }
+
+    /// The members, if they lie in a slice, as those in a [`Document`](super::Document) do.
+    pub(super) fn as_members(self) -> Option<&'a [Member<'a>]> {
+        if let Storage::Built(members) = self.0 { Some(members) } else { None }
+    }
+
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Value<'a>> {
         match self.0 {
             Storage::Built(members) => find(members, key).copied(),
             Storage::Tape(nodes) => in_place::find(nodes, key),
+            Storage::Unparsed(text) => find_in_unparsed(text, key).copied(),
         }
     }
 
@@ -50,6 +70,7 @@ impl<'a> Object<'a> {
         Members(match self.0 {
             Storage::Built(members) => Cursor::Built(members.iter()),
             Storage::Tape(nodes) => Cursor::Tape(nodes),
+            Storage::Unparsed(text) => Cursor::Built(text.members().iter()),
         })
     }
 
@@ -57,13 +78,17 @@ impl<'a> Object<'a> {
     pub fn len(self) -> usize {
         match self.0 {
             Storage::Built(members) => members.len(),
-            Storage::Tape(_) => self.iter().count(),
+            _ => self.iter().count(),
         }
     }
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        matches!(self.0, Storage::Built([]) | Storage::Tape([]))
+        match self.0 {
+            Storage::Built(members) => members.is_empty(),
+            Storage::Tape(nodes) => nodes.is_empty(),
+            Storage::Unparsed(text) => text.members().is_empty(),
+        }
     }
 
     /// Whether both share their memory.
@@ -71,8 +96,26 @@ impl<'a> Object<'a> {
         match (self.0, other.0) {
             (Storage::Built(left), Storage::Built(right)) => same_slice(left, right),
             (Storage::Tape(left), Storage::Tape(right)) => same_slice(left, right),
+            (Storage::Unparsed(left), Storage::Unparsed(right)) => std::ptr::addr_eq(left, right),
+            (Storage::Unparsed(_), _) | (_, Storage::Unparsed(_)) => false,
             _ => self.is_empty() && other.is_empty(),
         }
+    }
+
+    /// The members of both, less those at the front that a copy has taken over unchanged.
+    #[inline]
+    pub(super) fn past_shared_members<'b>(self, other: Object<'b>) -> (Members<'a>, Members<'b>) {
+        let (Storage::Built(ours), Storage::Built(theirs)) = (self.0, other.0) else {
+            return (self.iter(), other.iter());
+        };
+        let is_shared = |(left, right): &(&Member<'_>, &Member<'_>)| {
+            std::ptr::eq(left.0, right.0) && left.1.same(right.1)
+        };
+        let shared = ours.iter().zip(theirs).take_while(is_shared).count();
+        (
+            Object::from_members(ours.split_at(shared).1).iter(),
+            Object::from_members(theirs.split_at(shared).1).iter(),
+        )
     }
 
     /// A copy of the members to edit, with room for `spare` more.
@@ -80,7 +123,7 @@ impl<'a> Object<'a> {
         let mut copy = ArenaVec::with_capacity_in(self.len() + spare, arena);
         match self.0 {
             Storage::Built(members) => copy.extend_from_slice_copy(members),
-            Storage::Tape(_) => copy.extend(self.iter()),
+            _ => copy.extend(self.iter()),
         }
         copy
     }
@@ -110,6 +153,11 @@ impl<'a> Object<'a> {
 #[inline(never)]
 fn find<'a>(members: &'a [Member<'a>], key: &str) -> Option<&'a Value<'a>> {
     members.iter().find(|member| is_key(member.0, key)).map(|member| &member.1)
+}
+
+#[cold]
+fn find_in_unparsed<'a>(text: &'a dyn Unparsed, key: &str) -> Option<&'a Value<'a>> {
+    find(text.members(), key)
 }
 
 /// Compares a machine word at a time. Keys are short, and avoiding a call to `memcmp` spares the search from saving
@@ -150,8 +198,11 @@ impl<'b> PartialEq<Object<'b>> for Object<'_> {
         if count != other.len() {
             return false;
         }
-        if self.iter().zip(other.iter()).all(|(left, right)| left.0 == right.0) {
-            return self.iter().zip(other.iter()).all(|(left, right)| left.1 == right.1);
+        // Mostly the keys are in the same order.
+        let (ours, theirs) = self.past_shared_members(*other);
+        let mut pairs = ours.zip(theirs);
+        if pairs.clone().all(|(left, right)| is_key(left.0, right.0)) {
+            return pairs.all(|(left, right)| left.1 == right.1);
         }
         if count <= FEW_MEMBERS {
             return self.iter().all(|(key, value)| other.get(key).is_some_and(|theirs| value == theirs));

@@ -50,6 +50,7 @@ pub(super) fn resolve<'a>(
 }
 
 /// The anchors that mean something in a patch; any other is an ordinary key.
+#[inline]
 pub(super) fn anchor(key: &str) -> Option<Anchor<'_>> {
     use AnchorKind::{AddIfAbsent, Condition, Global};
     // Nearly every key ends in a letter, and each is asked about several times.
@@ -94,10 +95,11 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     fn map(self, patch: Object<'a>, target: Value<'a>) -> Resolved<'a> {
-        if !self.holds(patch, target, AnchorKind::Global)? {
+        let has_anchors = patch.iter().any(|(key, _)| anchor(key).is_some());
+        if has_anchors && !self.holds(patch, target, AnchorKind::Global)? {
             return Err(Stop::Global);
         }
-        if !self.holds(patch, target, AnchorKind::Condition)? {
+        if has_anchors && !self.holds(patch, target, AnchorKind::Condition)? {
             return Err(Stop::Condition);
         }
         let mut members = ArenaVec::with_capacity_in(patch.len(), self.rt.arena());

@@ -20,8 +20,8 @@ use super::{CompileError, Environment, Program, Type};
 const MAX_DEPTH: usize = 300;
 /// How much of a nested type is remembered.
 const MAX_TYPE_DEPTH: usize = 8;
-/// Of the expressions within a variable that policies share. It is told from others by comparing them all.
-const LARGEST_SHARED: usize = 100;
+/// The fewest parts of an expression whose value is worth sharing among policies.
+const SMALLEST_SHARED: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
@@ -41,8 +41,12 @@ pub struct Checker<'c> {
     deepest: usize,
     /// The place of the root `object`, if it is read.
     object: Option<usize>,
-    /// Whether another root or a variable is read, or a function whose arguments do not settle its result.
+    /// Whether another root is read, or a function whose arguments do not settle its result, through variables too.
     reads_more: bool,
+    /// What the variables that it reads stand for, in the order of their mention.
+    variables: Vec<Identity>,
+    /// Whether an `orValue` means something else than it does in Kubernetes.
+    is_lenient: bool,
 }
 
 struct Typed {
@@ -64,8 +68,19 @@ impl Typed {
 
 impl<'c> Checker<'c> {
     pub fn new(environment: &'c Environment, source: &'c str, strictness: Strictness) -> Self {
-        let (locals, object, reads_more) = (Vec::new(), None, false);
-        Self { environment, source, strictness, locals, count: 0, depth: 0, deepest: 0, object, reads_more }
+        Self {
+            environment,
+            source,
+            strictness,
+            locals: Vec::new(),
+            count: 0,
+            depth: 0,
+            deepest: 0,
+            object: None,
+            reads_more: false,
+            variables: Vec::new(),
+            is_lenient: false,
+        }
     }
 
     pub fn program(&mut self, tree: &Expr) -> Checked<Program> {
@@ -75,14 +90,13 @@ impl<'c> Checker<'c> {
                 format!("the expression and the variables that it reads nest more than {MAX_DEPTH} deep");
             return Err(self.refuse(tree, message));
         }
-        Ok(Program { node, result: of, depth: self.deepest, shared: None })
-    }
-
-    pub fn variable(&mut self, tree: &Expr) -> Checked<Program> {
-        let program = self.program(tree)?;
-        let is_costly = matches!(program.node, Node::Call(_) | Node::Collect(..) | Node::Quantify(..));
-        let object = self.object.filter(|_| is_costly && !self.reads_more && self.count <= LARGEST_SHARED);
-        Ok(Program { shared: object.map(|object| (object, Identity::of(tree))), ..program })
+        let is_cheap = |node: &Node| {
+            matches!(node, Node::Constant(_) | Node::Path(_) | Node::HasValue(_) | Node::OrValue(_))
+        };
+        let identity = (!self.reads_more && self.strictness == Strictness::Checked)
+            .then(|| Identity::of(&format!("CEL {tree:?} {:?} {}", self.variables, self.is_lenient)));
+        let is_costly = !is_cheap(&node) && self.count >= SMALLEST_SHARED;
+        Ok(Program { node, result: of, depth: self.deepest, identity, object: self.object, is_costly })
     }
 
     fn check(&mut self, expr: &Expr) -> Checked {

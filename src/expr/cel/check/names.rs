@@ -26,6 +26,10 @@ impl Checker<'_> {
             self.environment.globals.iter().enumerate().rfind(|(_, global)| global.name() == name)?;
         match global {
             Global::Root { name: "object", .. } => self.object = Some(index),
+            Global::Variable { program, .. } if let Some(identity) = program.identity => {
+                self.variables.push(identity);
+                self.object = self.object.or(program.object);
+            }
             _ => self.reads_more = true,
         }
         Some(match global {

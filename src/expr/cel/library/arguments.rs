@@ -78,6 +78,18 @@ impl<'a> Arguments<'a, '_> {
         }
     }
 
+    /// The result of `compute` on one or two texts, kept if the first is part of a cached object. It pays for the pass
+    /// over them only if it computes.
+    pub fn derive(&self, function: &'static str, compute: fn(&Self) -> Answer<'a>) -> Answer<'a> {
+        let run = || {
+            self.runtime.spend(1 + self.get(0).weight() + self.get(1).weight())?;
+            compute(self)
+        };
+        let as_json = || run()?.to_json(self.runtime);
+        let kept = self.runtime.kept(self.text(0).into(), (function, self.text(1)), &as_json)?;
+        kept.map_or_else(run, |kept| Ok(kept.into()))
+    }
+
     pub fn wrap(&self, opaque: Opaque<'a>) -> Answer<'a> {
         Ok(Val::Opaque(self.runtime.arena().alloc(opaque)))
     }
@@ -88,7 +100,7 @@ impl<'a> Arguments<'a, '_> {
 
     pub fn collect(&self, items: impl Iterator<Item = Val<'a>>) -> Answer<'a> {
         self.runtime.reserve(items.size_hint().0.saturating_mul(size_of::<Val<'_>>()))?;
-        let mut list = ArenaVec::with_capacity_in(items.size_hint().0, self.runtime.arena());
+        let mut list = ArenaVec::with_capacity_in(items.size_hint().0.max(4), self.runtime.arena());
         for item in items {
             self.runtime.spend(1)?;
             list.push(item);

@@ -6,7 +6,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use bumpalo::Bump;
 use md5::{Digest, Md5};
 
-use super::Body::Pure;
+use super::Body::{Pure, Quick};
 use super::{Answer, Arguments, Function};
 use crate::expr::cel::{Val, descend};
 use crate::expr::{Eval, Runtime, x509};
@@ -21,9 +21,9 @@ pub const FUNCTIONS: &[Function] = &[
         Pure(|call| hex(call, digest(&SHA1_FOR_LEGACY_USE_ONLY, call.bytes(0)).as_ref())),
     ),
     ("sha256(string): string", Pure(|call| hex(call, digest(&SHA256, call.bytes(0)).as_ref()))),
-    ("json.unmarshal(string): dyn", Pure(parse_json)),
+    ("json.unmarshal(string): dyn", Quick(|call| call.derive("json.unmarshal", parse_json))),
     ("json.marshal(dyn): string", Pure(write_json)),
-    ("yaml.parse(string): dyn", Pure(parse_yaml)),
+    ("yaml.parse(string): dyn", Quick(|call| call.derive("yaml.parse", parse_yaml))),
     (
         "x509.decode(string): dyn",
         Pure(|call| decoded(x509::decode(call.text(0), call.runtime)?, call.runtime)),

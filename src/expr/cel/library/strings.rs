@@ -26,7 +26,8 @@ pub const FUNCTIONS: &[Function] = &[
     ("string::lowerAscii(): string", Pure(|call| edited(call, str::make_ascii_lowercase))),
     ("string::upperAscii(): string", Pure(|call| edited(call, str::make_ascii_uppercase))),
     ("string::replace(string, string, int?): string", Pure(replace)),
-    ("string::split(string, int?): list<string>", Pure(split)),
+    ("string::split(string): list<string>", Quick(|call| call.derive("string::split", split))),
+    ("string::split(string, int): list<string>", Pure(split)),
     ("string::substring(int, int?): string", Pure(substring)),
     ("string::trim(): string", Pure(|call| Ok(Val::String(call.text(0).trim())))),
     ("string::reverse(): string", Pure(|call| joined(call, characters(call.text(0)).rev(), ""))),
@@ -135,7 +136,11 @@ fn split<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
     if separator.is_empty() {
         return call.collect(splitn_characters(text, limit).map(Val::String));
     }
-    call.collect(text.splitn(limit, separator).map(Val::String))
+    // A search for one character needs no preparation.
+    match separator.parse::<char>() {
+        Ok(separator) => call.collect(text.splitn(limit, separator).map(Val::String)),
+        Err(_) => call.collect(text.splitn(limit, separator).map(Val::String)),
+    }
 }
 
 /// Each character by itself, but for the last of `limit` pieces, which takes the rest.

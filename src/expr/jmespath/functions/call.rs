@@ -29,12 +29,9 @@ impl CallSite {
         let parameters =
             (1..).zip(self.function.parameter_types()).filter(|(_, wanted)| *wanted != Type::Expression);
         for (&argument, (position, wanted)) in arguments.iter().zip(parameters) {
-            rt.spend(match argument {
-                Value::String(text) => text.len() / BYTES_PER_FUEL,
-                Value::Array(items) => items.len(),
-                Value::Object(object) => object.len(),
-                _ => 0,
-            })?;
+            if !self.function.pays_itself {
+                call.pay_for(argument)?;
+            }
             if !wanted.accepts(argument) {
                 if argument.is_null() && rt.forgives_absence() && self.reads_nothing(arguments) {
                     return Ok(Value::Null);
@@ -51,11 +48,30 @@ impl CallSite {
         self.arguments
             .iter()
             .zip(arguments)
-            .all(|(node, value)| value.is_null() || matches!(node, Node::Literal(_)))
+            .all(|(node, value)| value.is_null() || matches!(node, Node::Literal(_) | Node::Hole(_)))
     }
 }
 
 impl<'a> Call<'a, '_> {
+    /// Pays for one pass over `argument`.
+    #[inline]
+    pub fn pay_for(&self, argument: Value<'_>) -> Eval<'a, ()> {
+        Ok(self.rt.spend(match argument {
+            Value::String(text) => text.len() / BYTES_PER_FUEL,
+            Value::Array(items) => items.len(),
+            Value::Object(object) => object.len(),
+            _ => 0,
+        })?)
+    }
+
+    /// The result of `compute` on the first argument and a second text, kept if the first is part of a cached object.
+    pub fn derive(&self, compute: fn(&Self) -> Eval<'a>) -> Eval<'a> {
+        self.rt.derive(self.value(0), (self.site.function.name, self.text(1)), || {
+            self.arguments.iter().try_for_each(|&argument| self.pay_for(argument))?;
+            compute(self)
+        })
+    }
+
     pub fn value(&self, index: usize) -> Value<'a> {
         self.arguments.get(index).copied().unwrap_or_default()
     }
@@ -111,7 +127,7 @@ impl<'a> Call<'a, '_> {
     /// An array result, paid for as it grows.
     pub fn array(&self, items: impl IntoIterator<Item = Value<'a>>) -> Eval<'a> {
         let items = items.into_iter();
-        let mut array = ArenaVec::with_capacity_in(items.size_hint().0, self.rt.arena());
+        let mut array = ArenaVec::with_capacity_in(items.size_hint().0.max(8), self.rt.arena());
         for item in items {
             self.rt.spend(1)?;
             array.push(item);

@@ -27,8 +27,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .note("encodes a string as standard, padded base64"),
     Function::new("md5", &[Text], Text, |call| hex(call, &Md5::digest(call.text(0))))
         .note("gives the MD5 digest in hexadecimal"),
-    Function::new("parse_json", &[Text], Any, parse_json).note("reads a string of JSON"),
-    Function::new("parse_yaml", &[Text], Any, parse_yaml)
+    Function::new("parse_json", &[Text], Any, |call| call.derive(parse_json))
+        .paying_itself()
+        .note("reads a string of JSON"),
+    Function::new("parse_yaml", &[Text], Any, |call| call.derive(parse_yaml))
+        .paying_itself()
         .note("reads the first document in a string of YAML"),
     Function::new("sha1", &[Text], Text, |call| sha(call, &digest::SHA1_FOR_LEGACY_USE_ONLY))
         .note("gives the SHA-1 digest in hexadecimal"),

@@ -40,6 +40,8 @@ pub struct Function {
     parameters: &'static [Type],
     /// Whether the last parameter may repeat.
     variadic: bool,
+    /// The body pays for reading its arguments, since a kept result may spare it that.
+    pays_itself: bool,
     result: Type,
     body: Body,
 }
@@ -62,7 +64,7 @@ pub(super) enum Type {
 
 impl Function {
     const fn new(name: &'static str, parameters: &'static [Type], result: Type, body: Body) -> Self {
-        Self { name, note: "", parameters, variadic: false, result, body }
+        Self { name, note: "", parameters, variadic: false, pays_itself: false, result, body }
     }
 
     const fn note(self, note: &'static str) -> Self {
@@ -71,6 +73,10 @@ impl Function {
 
     const fn variadic(self) -> Self {
         Self { variadic: true, ..self }
+    }
+
+    const fn paying_itself(self) -> Self {
+        Self { pays_itself: true, ..self }
     }
 
     /// The functions that Kyverno adds to JMESPath.

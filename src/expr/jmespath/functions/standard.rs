@@ -16,7 +16,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("abs", &[Number], Number, |call| Ok(number(call.number(0).abs()))),
     Function::new("avg", &[Numbers], Number, avg),
     Function::new("ceil", &[Number], Number, |call| Ok(number(call.number(0).ceil()))),
-    Function::new("contains", &[OneOf(&[Array, Text]), Any], Bool, contains),
+    Function::new("contains", &[OneOf(&[Array, Text]), Any], Bool, contains).paying_itself(),
     Function::new("ends_with", &[Text, Text], Bool, |call| {
         Ok(Value::Bool(call.text(0).ends_with(call.text(1))))
     }),
@@ -58,6 +58,13 @@ fn avg<'a>(call: &Call<'a, '_>) -> Eval<'a> {
 
 fn contains<'a>(call: &Call<'a, '_>) -> Eval<'a> {
     let wanted = call.value(1);
+    call.pay_for(wanted)?;
+    if let Value::String(text) = wanted
+        && let Some(is_listed) = call.rt.lists(call.items(0), text)?
+    {
+        return Ok(Value::Bool(is_listed));
+    }
+    call.pay_for(call.value(0))?;
     if let Value::String(text) = call.value(0) {
         return Ok(Value::Bool(wanted.as_str().is_some_and(|part| text.contains(part))));
     }

@@ -16,7 +16,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .note("replaces the second string with the third in the first, at most so many times; a negative count is no limit"),
     Function::new("replace_all", &[Text, Text, Text], Text, |call| replace(call, -1))
         .note("replaces the second string with the third everywhere in the first"),
-    Function::new("split", &[Text, Text], Texts, split).note("cuts the first string at each occurrence of the second"),
+    Function::new("split", &[Text, Text], Texts, |call| call.derive(split)).paying_itself().note("cuts the first string at each occurrence of the second"),
     Function::new("to_boolean", &[Text], Bool, to_boolean).note("reads 'true' or 'false', in any case"),
     Function::new("to_lower", &[Text], Text, |call| map_chars(call, lower)).note("turns every letter to lower case"),
     Function::new("to_upper", &[Text], Text, |call| map_chars(call, upper)).note("turns every letter to upper case"),
@@ -85,6 +85,10 @@ fn replace<'a>(call: &Call<'a, '_>, count: i64) -> Eval<'a> {
 
 fn split<'a>(call: &Call<'a, '_>) -> Eval<'a> {
     let separator = call.text(1);
+    // A search for one character needs no preparation.
+    if let Ok(separator) = separator.parse::<char>() {
+        return call.array(call.text(0).split(separator).map(Value::String));
+    }
     // An empty separator gives the characters, without Rust's empty piece at each end.
     let pieces = call.text(0).split(separator).filter(|piece| !(separator.is_empty() && piece.is_empty()));
     call.array(pieces.map(Value::String))

@@ -1,14 +1,17 @@
 //! One string with variables in it.
 
-use std::fmt::{self, Write};
+mod built;
 
+use std::fmt;
+
+use self::built::Built;
 use super::reference::Unresolved;
 use super::scan::{Piece, scan};
 use super::{Place, Source, Step, TemplateError, reference};
 use crate::expr::jmespath::Expression;
 use crate::expr::{Eval, Fault, Runtime};
 use crate::text::anchor::Anchor;
-use crate::value::{ArenaString, Escape, Value, write_json_string};
+use crate::value::{ArenaString, Value};
 
 /// How often a variable's text may bring in further variables.
 const MAX_EXPANSIONS: usize = 8;
@@ -32,8 +35,7 @@ enum Part {
         /// Written `{{- … }}`: its text is never searched for further variables.
         shallow: bool,
     },
-    /// An expression that has variables in it, and so is parsed for each request.
-    Built(Text),
+    Built(Box<Built>),
     /// Fails with this message when it is rendered, as Kyverno only fails then.
     Broken(Box<str>),
 }
@@ -67,7 +69,7 @@ impl Text {
         Self::compile(text).unwrap_or_else(|error| Self::broken(error.to_string()))
     }
 
-    /// A bare JMESPath expression, which may itself hold variables. Evaluate it with [`Self::expression`].
+    /// A bare JMESPath expression, which may itself hold variables. Evaluate it with [`Self::with_expression`].
     pub fn compile_expression(source: &str) -> Result<Self, TemplateError> {
         let place = Place::new(Value::Null);
         Ok(Self { parts: [compile_variable(&scan(source), &place)?].into() })
@@ -104,6 +106,11 @@ impl Text {
             [Part::Literal(text)] => Some(text),
             _ => None,
         }
+    }
+
+    /// For a text that is one variable: see [`Expression::as_path`].
+    pub fn as_path(&self) -> Option<Vec<&str>> {
+        if let [Part::Variable { expression, .. }] = &*self.parts { expression.as_path() } else { None }
     }
 
     /// Each run of plain text and each variable, as a text of its own.
@@ -144,22 +151,25 @@ impl Text {
         Ok(out.into_bump_str())
     }
 
-    /// The expression of [`Self::compile_expression`], with its own variables filled in from `source`.
-    pub fn expression<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a Expression> {
+    /// Runs `search` on the expression of [`Self::compile_expression`], with its own variables filled in from `source`.
+    #[inline]
+    pub fn with_expression<'a>(
+        &'a self,
+        source: &dyn Source<'a>,
+        rt: &Runtime<'a>,
+        search: impl Fn(&'a Expression) -> Eval<'a>,
+    ) -> Eval<'a> {
         match &*self.parts {
-            [Part::Variable { expression, .. }] => Ok(expression),
+            [Part::Variable { expression, .. }] => search(expression),
             // The braces are a slip here: the JSON of a list would parse, and mean something else.
-            [Part::Built(text)] if text.parts.len() == 1 && text.value(source, rt)?.as_str().is_none() => {
+            [Part::Built(built)]
+                if built.is_one_variable() && built.text.value(source, rt)?.as_str().is_none() =>
+            {
                 Err(Fault::Error("jmespath value must be a string: write the expression without {{ }}"))
             }
-            [Part::Built(text)] => text.parse(source, rt),
-            _ => self.parse(source, rt),
+            [Part::Built(built)] => built.run(source, rt, &search),
+            _ => search(built::parse(self, source, rt)?),
         }
-    }
-
-    fn parse<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a Expression> {
-        let text = self.escaped(within_jmespath_quotes, source, rt)?;
-        Expression::parse_in(text.trim_start_matches('-').trim(), rt)
     }
 
     fn write<'a>(
@@ -195,13 +205,14 @@ impl Text {
 impl Part {
     #[inline]
     fn value<'a>(&'a self, source: &dyn Source<'a>, rt: &Runtime<'a>) -> Eval<'a> {
-        let expression = match self {
-            Self::Literal(text) => return Ok(Value::String(text)),
-            Self::Variable { expression, .. } => expression,
-            Self::Built(text) => text.parse(source, rt)?,
-            Self::Broken(message) => return Err(Fault::Error(message)),
-        };
-        source.screen(expression, expression.search_in(source, rt)?)
+        let search =
+            |expression: &'a Expression| source.screen(expression, expression.search_in(source, rt)?);
+        match self {
+            Self::Literal(text) => Ok(Value::String(text)),
+            Self::Variable { expression, .. } => search(expression),
+            Self::Built(built) => built.run(source, rt, &search),
+            Self::Broken(message) => Err(Fault::Error(message)),
+        }
     }
 
     fn may_expand(&self, source: &dyn Source<'_>) -> bool {
@@ -213,7 +224,7 @@ impl Part {
 
 fn compile_variable(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<Part, TemplateError> {
     let text = Text::from_pieces(pieces, place)?;
-    let Some(written) = text.as_literal() else { return Ok(Part::Built(text)) };
+    let Some(written) = text.as_literal() else { return Ok(Part::Built(Box::new(Built::new(text)))) };
     let shallow = written.trim_start().strip_prefix('-');
     let current;
     let source = match shallow.unwrap_or(written).trim() {
@@ -256,41 +267,4 @@ fn stringify<'a>(value: Value<'a>, rt: &Runtime<'a>) -> Eval<'a, &'a str> {
 fn verbatim(out: &mut ArenaString<'_>, text: &str) -> Result<(), &'static str> {
     out.push_str(text);
     Ok(())
-}
-
-/// Text that lands between the quotes of an expression cannot close them.
-fn within_jmespath_quotes(out: &mut ArenaString<'_>, text: &str) -> Result<(), &'static str> {
-    match open_quote(out) {
-        None => out.push_str(text),
-        Some('"') => {
-            let mut quoted = ArenaString::new_in(out.bump());
-            write_json_string(&mut quoted, text, Escape::Minimal).map_err(|_| "cannot be written")?;
-            out.push_str(quoted.get(1..quoted.len() - 1).unwrap_or_default());
-        }
-        Some(_) if text.ends_with('\\') => return Err("ends in a backslash, which JMESPath cannot quote"),
-        Some(quote) => {
-            for character in text.chars() {
-                if character == quote {
-                    out.push('\\');
-                }
-                out.write_char(character).map_err(|_| "cannot be written")?;
-            }
-        }
-    }
-    Ok(())
-}
-
-fn open_quote(expression: &str) -> Option<char> {
-    let mut open = None;
-    let mut characters = expression.chars().peekable();
-    while let Some(character) = characters.next() {
-        match (open, character) {
-            (None, '"' | '\'' | '`') => open = Some(character),
-            // In a raw string a backslash escapes nothing but the quote.
-            (Some(quote), '\\') => drop(characters.next_if(|&next| quote != '\'' || next == quote)),
-            (Some(quote), _) if quote == character => open = None,
-            _ => {}
-        }
-    }
-    open
 }

@@ -1,17 +1,20 @@
 //! PolicyException: requests that named rules let pass.
 
-use std::sync::Arc;
+mod index;
+mod keys;
 
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
+pub(super) use self::index::{Candidates, Exceptions};
+use self::keys::Keys;
 use super::cel::CelException;
 use super::conditions::{Conditions, Purpose};
 use super::matching::Matcher;
 use super::roles::mentions_roles;
 use super::validate::pod_security::Exclusion;
-use super::{CompiledPolicy, Family, Origin, Rule, Scope, Snapshot};
-use crate::expr::{Eval, Fault, Note};
+use super::{CompiledPolicy, Family, Origin, Rule, Scope, Settings};
+use crate::expr::{Eval, Fault, Note, Requirement};
 use crate::policy::classic::{ExceptedRules, PolicyException};
 use crate::policy::{Invalid, Locate, Metadata, cel};
 use crate::text::{ttl, wildcard};
@@ -26,6 +29,8 @@ pub struct CompiledException {
     /// When it stops counting.
     pub expiry: Option<Timestamp>,
     terms: Terms,
+    /// What a request must have for it to apply.
+    keys: Option<Keys>,
 }
 
 /// Which rules it names, and for which requests.
@@ -43,17 +48,19 @@ enum Terms {
 impl CompiledException {
     pub(super) fn classic(exception: &PolicyException, json: &Json) -> Result<Self, Invalid> {
         let spec = &exception.spec;
+        let matcher = Matcher::exception(&spec.match_resources);
+        let conditions = Conditions::compile(spec.conditions.as_ref(), Purpose::Permission);
+        let conditions = conditions.within("conditions").within("spec")?;
         Ok(Self {
+            keys: Keys::of(&Requirement::All(vec![matcher.requirement(), conditions.requirement()])),
             metadata: exception.metadata.clone(),
             key: exception.metadata.key(),
             pod_security: Exclusion::compile_all(&spec.pod_security).within("podSecurity").within("spec")?,
             expiry: end_of_ttl(&exception.metadata)?,
             terms: Terms::Classic {
                 rules: spec.exceptions.clone(),
-                matcher: Matcher::exception(&spec.match_resources),
-                conditions: Conditions::compile(spec.conditions.as_ref(), Purpose::Permission)
-                    .within("conditions")
-                    .within("spec")?,
+                matcher,
+                conditions,
                 background: spec.background(),
                 reads_roles: json.pointer("/spec/conditions").is_some_and(mentions_roles),
             },
@@ -61,12 +68,14 @@ impl CompiledException {
     }
 
     pub(super) fn of_cel(exception: &cel::PolicyException) -> Result<Self, Invalid> {
+        let compiled = CelException::compile(exception)?;
         Ok(Self {
+            keys: Keys::of(&compiled.conditions.requirement()),
             metadata: exception.metadata.clone(),
             key: exception.metadata.key(),
             pod_security: Vec::new(),
             expiry: exception.expires_at()?.into_iter().chain(end_of_ttl(&exception.metadata)?).min(),
-            terms: Terms::Cel(CelException::compile(exception)?),
+            terms: Terms::Cel(compiled),
         })
     }
 
@@ -74,7 +83,7 @@ impl CompiledException {
         if let Terms::Cel(exception) = &self.terms { Some(exception) } else { None }
     }
 
-    pub(super) fn policy_keys(&self) -> Vec<&str> {
+    fn policy_keys(&self) -> Vec<&str> {
         match &self.terms {
             Terms::Classic { rules, .. } => {
                 rules.iter().map(|excepted| excepted.policy_name.as_str()).collect()
@@ -114,9 +123,13 @@ impl CompiledException {
     }
 
     /// The namespace that a tenant's exception is confined to.
-    fn tenant_namespace(&self, scope: &Scope<'_>) -> Option<&str> {
-        let trusted = scope.subject.snapshot?.settings().trusted_exceptions.as_deref()?;
+    fn tenant_namespace(&self, settings: &Settings) -> Option<&str> {
+        let trusted = settings.trusted_exceptions.as_deref()?;
         Some(self.metadata.namespace.as_str()).filter(|&own| own != trusted)
+    }
+
+    fn confinement(&self, scope: &Scope<'_>) -> Option<&str> {
+        self.tenant_namespace(scope.subject.snapshot?.settings())
     }
 
     /// A tenant's expressions read nothing outside their own namespace. They run on the tenants' share of the
@@ -126,7 +139,7 @@ impl CompiledException {
         scope: &Scope<'a>,
         evaluate: impl FnOnce() -> Eval<'a, T>,
     ) -> Eval<'a, T> {
-        let Some(tenant_namespace) = self.tenant_namespace(scope) else { return evaluate() };
+        let Some(tenant_namespace) = self.confinement(scope) else { return evaluate() };
         let (rt, outer) = (scope.rt, scope.rt.policy_namespace());
         rt.confine(Some(tenant_namespace));
         let result = rt.as_tenant(|| {
@@ -166,23 +179,15 @@ fn end_of_ttl(metadata: &Metadata) -> Result<Option<Timestamp>, Invalid> {
     expiry.transpose().map_err(Invalid::new).within(ttl::LABEL).within("labels").within("metadata")
 }
 
-impl Snapshot {
-    /// The first moment after `since` at which an exception stops counting, and so verdicts may change.
-    pub fn next_expiry(&self, since: Timestamp) -> Option<Timestamp> {
-        let exceptions = self.entries.iter().flat_map(|entry| &entry.exceptions);
-        exceptions.filter_map(|exception| exception.expiry).filter(|&expiry| expiry > since).min()
-    }
-}
-
 /// Those of a rule's exceptions that apply to the request.
 #[inline]
 pub(super) fn applying<'a>(
-    exceptions: &'a [Arc<CompiledException>],
+    exceptions: &[&'a CompiledException],
     scope: &Scope<'a>,
 ) -> Eval<'a, &'a [&'a CompiledException]> {
     let mut applying = ArenaVec::new_in(scope.rt.arena());
-    for exception in exceptions {
-        let applies = match exception.tenant_namespace(scope) {
+    for &exception in exceptions {
+        let applies = match exception.confinement(scope) {
             None => exception.applies(scope)?,
             Some(tenant_namespace) if tenant_namespace == scope.subject.request.object_namespace() => {
                 // A tenant's conditions may not read the rule's context.
@@ -195,8 +200,11 @@ pub(super) fn applying<'a>(
         scope.rt.spend(1)?;
         scope.rt.note(|| exception.note(applies, scope));
         if applies {
-            applying.push(&**exception);
+            applying.push(exception);
         }
     }
     Ok(applying.into_bump_slice())
 }
+
+#[cfg(test)]
+mod tests;
