@@ -174,7 +174,7 @@ admissionController:
   featuresOverride: {}
 
   container:
-    # No image is published: build deploy/Dockerfile, push it, and name it here. Nobody can own `.invalid`.
+    # No image is published: build and push one with deploy/release, and name it here. Nobody can own `.invalid`.
     image:
       registry: registry.invalid
       repository: usher

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import re
 import subprocess
 from dataclasses import dataclass
@@ -61,6 +62,9 @@ class Root:
         content = program.read_bytes()
         if not content.startswith(b"\x7fELF"):
             raise Failure(f"{program} is not a program for Linux")
+        # An older one resolves names through modules that ldd does not list.
+        if [int(part) for part in re.findall(r"\d+", platform.libc_ver()[1])] < [2, 34]:
+            raise Failure("the image needs glibc 2.34 or later; build it with deploy/Dockerfile")
         authorities = b"\n".join(file.read_bytes() for file in sorted(AUTHORITIES.glob("*.crt")))
         entries = {
             path: Entry(content, 0o755),

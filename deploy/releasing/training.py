@@ -18,7 +18,6 @@ POLICY_SETS = [
     ["pod-security/cel.yaml"],
     ["everyday/policies.yaml"],
 ]
-ROUNDS = 20
 # Most reviews in a cluster are of ordinary Pods that pass.
 WEIGHTS = {"pod-typical": 30, "pod-typical-mutating": 30, "pod-update": 10, "deployment-update": 5}
 PATIENCE = 120
@@ -45,10 +44,10 @@ def connect(server: subprocess.Popen[bytes], port: int) -> http.client.HTTPSConn
     raise Failure("it did not start")
 
 
-def send_reviews(connection: http.client.HTTPSConnection) -> None:
+def send_reviews(connection: http.client.HTTPSConnection, rounds: int) -> None:
     files = sorted((ROOT / "tests/reviews").glob("*.json"))
     usual = [file for file in files if not file.name.startswith("edge-") for _ in range(WEIGHTS.get(file.stem, 1))]
-    for file in usual * ROUNDS:
+    for file in usual * rounds:
         route = "/mutate" if file.stem.endswith("-mutating") else "/validate"
         connection.request("POST", route, file.read_bytes(), {"Content-Type": "application/json"})
         if b'"allowed":' not in (answer := connection.getresponse().read()):
@@ -56,13 +55,13 @@ def send_reviews(connection: http.client.HTTPSConnection) -> None:
     connection.close()
 
 
-def serve(binary: Path, policies: list[Path]) -> None:
+def serve(binary: Path, policies: list[Path], rounds: int) -> None:
     port = free_port()
     flags = [f"--listen={LOOPBACK}:{port}", f"--metrics-listen={LOOPBACK}:0", "--drain-delay=0s", "--policies"]
     command: list[str | Path] = [binary, "serve", *flags, *policies]
     with tempfile.NamedTemporaryFile("r") as log, subprocess.Popen(command, env={}, stderr=log) as server:
         try:
-            send_reviews(connect(server, port))
+            send_reviews(connect(server, port), rounds)
             # The counts are written only at an orderly end.
             server.terminate()
             if status := server.wait(PATIENCE):
@@ -73,8 +72,8 @@ def serve(binary: Path, policies: list[Path]) -> None:
             server.kill()
 
 
-def train(binary: Path) -> None:
+def train(binary: Path, rounds: int = 20) -> None:
     for names in POLICY_SETS:
-        serve(binary, [ROOT / "examples" / name for name in names])
-    for _ in range(ROUNDS):
+        serve(binary, [ROOT / "examples" / name for name in names], rounds)
+    for _ in range(rounds):
         run(binary, "test", "examples/pod-security")

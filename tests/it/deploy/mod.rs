@@ -1,10 +1,12 @@
-//! The chart, the plain manifests and the Argo CD examples.
+//! The release, the chart, the plain manifests and the Argo CD examples.
 
+mod cluster;
 mod kyverno_values;
 mod lifecycle;
-mod node;
 mod platforms;
+mod release;
 mod rendering;
+mod upgrade;
 
 use std::process::Command;
 

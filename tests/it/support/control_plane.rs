@@ -220,7 +220,9 @@ impl ControlPlane {
 
     /// `kubectl apply --server-side` of YAML or JSON text.
     pub fn apply(&self, manifests: &str) -> Finished {
-        self.kubectl_with_input(&["apply", "--server-side", "--force-conflicts", "-f", "-"], manifests)
+        // An older kubectl takes all that begins with a brace for JSON.
+        let manifests = format!("---\n{manifests}");
+        self.kubectl_with_input(&["apply", "--server-side", "--force-conflicts", "-f", "-"], &manifests)
     }
 }
 

@@ -31,6 +31,8 @@ pub enum Expect {
     FailsClosed,
     /// Both: every good Pod is admitted and patched, and no bad one.
     Enforced,
+    /// Neither, as while a dead engine's webhooks are being removed.
+    Nothing,
 }
 
 /// What the stream sends, into the namespace `stream`. Each Pod needs a `generateName`.

@@ -108,18 +108,28 @@ impl Node {
 
     /// Ends a Pod's first container with SIGKILL, as a crash would. The kubelet starts it again.
     pub fn crash(&self, pod: &Value) {
-        let id = pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap();
-        run(ctr().args(["tasks", "kill", "--signal=KILL", id.trim_start_matches("containerd://")]), "")
-            .success();
+        run(ctr().args(["tasks", "kill", "--signal=KILL", container_id(pod)]), "").success();
     }
+
+    /// Waits until a Pod's first container has ended. One that was deleted by force outlives its Pod.
+    pub fn wait_until_ended(&self, pod: &Value) {
+        wait_until("the container to end", || {
+            !run(ctr().args(["tasks", "list", "--quiet"]), "").success().contains(container_id(pod))
+        });
+    }
+}
+
+fn container_id(pod: &Value) -> &str {
+    pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap().trim_start_matches("containerd://")
 }
 
 /// Shows what the Pods did if the test is failing.
 impl Drop for Node {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let script = "kubectl get pods -A; kubectl events -A --types=Warning | tail -n 15; \
-                          tail -n 15 /var/log/containers/* | cut -c -400";
+            let script = "kubectl get pods -A
+                kubectl events -A --types=Warning | grep -v -e ClusterDNS -e PolicyViolation | tail -n 15
+                tail -n 15 /var/log/containers/* | cut -c -400";
             eprintln!("{}", run(self.command("sh").args(["-c", script]), "").stdout);
         }
     }
