@@ -10,6 +10,7 @@ mod exit;
 mod explain;
 mod go_flags;
 mod jp;
+mod migrate;
 mod offline;
 mod progress;
 mod remote;
@@ -49,6 +50,8 @@ enum Command {
     Explain(Box<explain::Args>),
     /// Examine an installation, and say how to fix what is wrong
     Doctor(doctor::Args),
+    /// Move from a running Kyverno, step by step
+    Migrate(migrate::Args),
     /// Show what new policies would change for recorded requests
     Replay(replay::Args),
     /// Print the CustomResourceDefinitions, for `kubectl apply -f -`
@@ -75,6 +78,7 @@ impl Command {
             Self::Test(args) => test::run(*args),
             Self::Explain(args) => explain::run(*args),
             Self::Doctor(args) => doctor::run(args),
+            Self::Migrate(args) => migrate::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Completion(args) => completion::run(args),
             Self::Jp(args) => jp::run(args),

@@ -54,7 +54,7 @@ pub struct Args {
     #[arg(long, env = "USHER_ROLE", value_enum, default_value_t)]
     pub role: Role,
 
-    /// Only count and log what the policies would do: never deny, patch, or write to policies or reports
+    /// Only count and log what the policies would do, also where no Kyverno is in force
     #[arg(long, env = "USHER_SHADOW")]
     pub shadow: bool,
 
@@ -70,6 +70,10 @@ pub struct Args {
     /// Let PolicyExceptions that are not in --exception-namespace count, each only within its own namespace
     #[arg(long, env = "USHER_TENANT_EXCEPTIONS", requires = "exception_namespace")]
     pub tenant_exceptions: bool,
+
+    /// Let the PolicyExceptions of policies.kyverno.io count in every namespace, as in Kyverno 1.19
+    #[arg(long, env = "USHER_CEL_EXCEPTIONS_ANYWHERE", requires = "exception_namespace")]
+    pub cel_exceptions_anywhere: bool,
 
     /// Whether a policy on one version of a resource also sees requests made in its other versions
     #[arg(long, env = "USHER_MATCH_POLICY", value_enum, default_value_t, ignore_case = true)]
@@ -172,8 +176,9 @@ impl Args {
     }
 
     /// The namespace whose exceptions are read, or `*`.
-    pub fn watched_exceptions(&self) -> Option<&str> {
-        if self.tenant_exceptions { Some("*") } else { self.exception_namespace.as_deref() }
+    pub fn watched_exceptions(&self, is_cel: bool) -> Option<&str> {
+        let is_anywhere = self.tenant_exceptions || is_cel && self.cel_exceptions_anywhere;
+        if is_anywhere { Some("*") } else { self.exception_namespace.as_deref() }
     }
 
     /// See [`Settings::trusted_exceptions`](crate::engine::Settings::trusted_exceptions).

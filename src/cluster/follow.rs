@@ -119,7 +119,7 @@ impl<'a> Follower<'a> {
             let served =
                 |version: &&str| discovery.versions(kind.group, &plural).find(|it| it.version == *version);
             let Some(resource) = kind.versions.iter().find_map(served) else { continue };
-            let exceptions = self.cluster.args.watched_exceptions().filter(|name| *name != "*");
+            let exceptions = self.cluster.args.watched_exceptions(kind.is_cel()).filter(|name| *name != "*");
             let namespace = exceptions.filter(|_| kind.role == Role::Exception).unwrap_or_default();
             let collection = resource.collection().within(namespace);
             // A watch moves to another version only when its own is no longer served.

@@ -49,6 +49,10 @@ impl Kind {
         crate::text::plural(self.kind)
     }
 
+    pub fn is_cel(&self) -> bool {
+        self.group == CEL_POLICY.group
+    }
+
     pub fn crd_name(&self) -> String {
         format!("{}.{}", self.plural(), self.group)
     }

@@ -15,6 +15,7 @@ pub mod events;
 mod follow;
 mod installation;
 pub mod kinds;
+pub mod mode;
 mod permissions;
 mod salvage;
 mod served;
@@ -35,6 +36,7 @@ pub use self::certificates::{Mounted, is_valid_for};
 use self::check::Check;
 use self::follow::Follower;
 pub use self::installation::Installation;
+use self::mode::{Mode, Modes};
 use self::violations::Violations;
 use self::webhook_reconciler::{Enforcement, Reconciler};
 use self::webhooks::Published;
@@ -60,6 +62,7 @@ pub struct Cluster {
     pub api: Api,
     pub installation: Installation,
     pub live: Arc<Live>,
+    pub modes: Modes,
     /// Whether the background scan is switched on.
     scans: bool,
     election: Election,
@@ -115,6 +118,7 @@ impl Cluster {
                 Live::new(api.separate()?, args.gate_for_calls(), args.max_api_call_response_length)
                     .with_images(images),
             ),
+            modes: Modes::default(),
             discovery: watch::Sender::default(),
             catalog: watch::Sender::default(),
             violations: Arc::new(Violations::new(recorder)),
@@ -131,12 +135,14 @@ impl Cluster {
         if self.args.shadow {
             return Hooks { lookup: self.live.clone(), ..Hooks::default() };
         }
-        let exception_namespace = self.args.watched_exceptions().map(String::from);
+        let [exception_namespace, cel_exception_namespace] =
+            [false, true].map(|is_cel| self.args.watched_exceptions(is_cel).map(String::from));
         let check = Check {
             schemas: check::Schemas::default(),
             api: self.api.clone(),
             discovery: self.discovery(),
             exception_namespace,
+            cel_exception_namespace,
             live: self.live.clone(),
         };
         Hooks {
@@ -192,12 +198,15 @@ impl Cluster {
         };
         let crds = async {
             if self.args.apply_crds {
+                // While Kyverno runs, the CRDs are its own.
+                _ = self.modes.subscribe().wait_for(|mode| *mode == Some(Mode::InForce)).await;
                 crds::apply(&self.api).await;
             }
         };
         tokio::join!(
             crds,
             served::follow(&self.api, &self.discovery),
+            self.modes.follow(&self.api, &self.installation, self.args.shadow),
             Follower::new(self, gateway).run(),
             certificates,
         );
@@ -208,22 +217,21 @@ impl Cluster {
         let webhooks = async {
             let Some(admission) = &self.admission else { return };
             let (enforced, enforcement) = watch::channel(Enforcement::default());
-            // Status, reports and all background work belong to the engine that a shadow runs beside.
-            let statuses = async {
-                if !self.args.shadow {
-                    status::write(self, enforcement).await;
-                }
-            };
+            let statuses =
+                self.modes.run_while(Mode::writes_status, || status::write(self, enforcement.clone()));
             tokio::join!(
                 admission.certificates.renew(),
                 Reconciler::new(self, admission).run(&enforced),
                 statuses
             );
         };
+        let run_controllers = || async {
+            let _running = controllers(self);
+            std::future::pending().await
+        };
         let background = async {
-            if self.args.role != Role::Admission && !self.args.shadow {
-                let _running = controllers(self);
-                std::future::pending::<()>().await;
+            if self.args.role != Role::Admission {
+                self.modes.run_while(Mode::runs_controllers, run_controllers).await;
             }
         };
         tokio::join!(webhooks, background);

@@ -11,8 +11,11 @@ use tokio::time::{Instant, sleep_until};
 
 use super::webhooks::switch::{is_disabled, set_disabled};
 use super::webhooks::trial::{trial_of_conditions, trial_of_settings, try_out};
-use super::webhooks::{Builder, Configuration, Probing, Stage, Target, WebhookRequirements, shadow};
+use super::webhooks::{
+    Builder, Configuration, KYVERNO_MANAGED_BY, Probing, Stage, Target, WebhookRequirements, shadow,
+};
 use crate::cluster::catalog::Catalog;
+use crate::cluster::mode::Mode;
 use crate::cluster::{Admission, Cluster};
 use crate::kube::{ApiError, Backoff, Cached, Collection, Informer, InformerOptions, resource_version};
 use crate::value::{Document, Value};
@@ -35,6 +38,7 @@ pub struct Enforcement {
 #[derive(PartialEq)]
 struct Inputs {
     catalog_revision: u64,
+    mode: Mode,
     bundle: String,
     owner: Option<String>,
     mutated_later: Vec<Target>,
@@ -88,6 +92,7 @@ impl<'a> Reconciler<'a> {
     pub async fn run(mut self, enforced: &watch::Sender<Enforcement>) {
         let (mut catalogs, mut bundles) = (self.cluster.catalog(), self.admission.certificates.bundle());
         let (mut changes, mut backoff) = (self.admission.changed.subscribe(), Backoff::default());
+        let mut modes = self.cluster.modes.subscribe();
         loop {
             let catalog = Arc::clone(&catalogs.borrow_and_update());
             let bundle = bundles.borrow_and_update().clone();
@@ -114,6 +119,7 @@ impl<'a> Reconciler<'a> {
             tokio::select! {
                 _ = catalogs.changed() => {}
                 _ = bundles.changed() => {}
+                _ = modes.changed() => {}
                 _ = changes.changed() => {}
                 () = sleep_until(next_look.unwrap_or_else(Instant::now)), if next_look.is_some() => {}
             }
@@ -131,10 +137,11 @@ impl<'a> Reconciler<'a> {
         let Some(bundle) = bundle.filter(|_| catalog.is_current && published.is_listed()) else {
             return Ok(false);
         };
+        let Some(mode) = self.cluster.modes.current() else { return Ok(false) };
         let Some(owner) = self.owner()? else { return Ok(false) };
         let bundle = if bundle.is_empty() { published.bundle() } else { bundle };
         let mutated_later = published.mutated_later();
-        let inputs = Inputs { catalog_revision: catalog.revision, bundle, owner, mutated_later };
+        let inputs = Inputs { catalog_revision: catalog.revision, mode, bundle, owner, mutated_later };
         let (inputs, wanted) = match self.built.take() {
             Some(built) if built.0 == inputs => built,
             _ => self.build(catalog, &inputs).await.map(|wanted| (inputs, wanted))?,
@@ -228,8 +235,8 @@ impl<'a> Reconciler<'a> {
         };
         let mut built = Configuration::ALL
             .map(|configuration| (configuration, builder.build(configuration, &all_requirements)));
-        if self.cluster.args.shadow {
-            built.iter_mut().for_each(|(configuration, json)| shadow::soften(*configuration, json));
+        for (configuration, json) in &mut built {
+            shadow::adapt(inputs.mode, *configuration, builder.url, json);
         }
         Ok(built.into())
     }
@@ -289,13 +296,14 @@ impl<'a> Reconciler<'a> {
     }
 }
 
-/// Labels and annotations that others have added are no disagreement.
+/// Labels and annotations that others have added are no disagreement, but for the one by which Kyverno deletes.
 fn agrees(stored: Value<'_>, wanted: &Json) -> bool {
     let wanted = Document::from_json(wanted);
     let (stored_metadata, metadata) = (stored.field("metadata"), wanted.value().field("metadata"));
     let includes =
         |map| metadata.field(map).members().all(|(key, value)| stored_metadata.at(&[map, key]) == value);
     includes("labels")
+        && stored_metadata.at(&["labels", KYVERNO_MANAGED_BY]) == metadata.at(&["labels", KYVERNO_MANAGED_BY])
         && includes("annotations")
         && stored_metadata.field("ownerReferences").items() == metadata.field("ownerReferences").items()
         && stored.field("webhooks").items() == wanted.value().field("webhooks").items()
@@ -307,7 +315,7 @@ fn replacement(stored: Value<'_>, wanted: &Json) -> Json {
     metadata["resourceVersion"] = resource_version(stored).into();
     for map in ["labels", "annotations"] {
         for (key, value) in stored.at(&["metadata", map]).members() {
-            if metadata[map].get(key).is_none() {
+            if metadata[map].get(key).is_none() && key != KYVERNO_MANAGED_BY {
                 metadata[map][key] = value.to_json();
             }
         }

@@ -3,7 +3,7 @@
 //! All of them share one set of informers and one work queue, which live as long as the leadership.
 
 mod cleanup;
-mod existing;
+pub mod existing;
 mod generate;
 mod handover;
 mod metrics;
@@ -71,6 +71,8 @@ pub struct Background {
     pub informers: SharedInformers,
     pub queue: Arc<Queue>,
     pub resync_interval: Duration,
+    /// Kyverno has dealt with the triggers up to this time.
+    pub took_over_at: Option<jiff::Timestamp>,
 }
 
 impl Background {
@@ -86,6 +88,7 @@ impl Background {
             informers: SharedInformers::new(api.clone()),
             queue: Queue::new(args.background_workers, args.background_rate),
             resync_interval: Duration::from_secs(args.resync_interval.into()),
+            took_over_at: cluster.modes.took_over_at(),
             events,
             api,
         })
@@ -127,8 +130,8 @@ async fn run_rules(background: Arc<Background>, reports: reports::Args) {
     let (store, checkpoints) = CheckpointStore::load(&background.api, &background.installation).await;
     let (store, writer) = (Arc::new(store), Arc::new(Writer::new(background.api.clone())));
     let announcer = Arc::new(Announcer::new(Arc::clone(&background), &reports));
-    let [generating, mutating] =
-        [true, false].map(|generates| Rules::new(generates, Arc::clone(&store), &checkpoints));
+    let [generating, mutating] = [true, false]
+        .map(|generates| Rules::new(generates, Arc::clone(&store), &checkpoints, background.took_over_at));
     drop(checkpoints);
     let generate = GenerateController::new(
         Arc::clone(&background),

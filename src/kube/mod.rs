@@ -8,6 +8,7 @@ mod access;
 mod api;
 mod depth;
 mod discovery;
+mod edit;
 mod error;
 mod informer;
 mod lease;

@@ -1,12 +1,16 @@
 //! The line in the log for each denial and mutation.
 
-use super::Gateway;
 use super::log::LogRate;
 use crate::engine::{Outcome, Request, RuleResult, Status};
 
 #[inline]
-pub(super) fn write(gateway: &Gateway, request: &Request<'_>, outcome: &Outcome<'_>, allowed: bool) {
-    let (rate, shadow) = (&gateway.log_rate, gateway.options.shadow);
+pub(super) fn write(
+    rate: &LogRate,
+    request: &Request<'_>,
+    outcome: &Outcome<'_>,
+    allowed: bool,
+    shadow: bool,
+) {
     let mutated = |result: &RuleResult<'_>| result.patched.is_some();
     // A rule with such an error lets the request pass without a verdict, so the log must show it.
     let erred = |result: &RuleResult<'_>| result.status == Status::Error;

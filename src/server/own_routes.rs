@@ -1,5 +1,5 @@
-//! The routes that concern usher itself. One validates policies and exceptions, and the other proves that the API
-//! server can reach usher.
+//! The routes that concern usher itself. They validate policies and exceptions, prove that the API server can reach
+//! usher, and mark the requests that Kyverno mutates.
 
 use std::sync::Arc;
 
@@ -21,6 +21,10 @@ use crate::value::{Document, Parser};
 
 /// About how many times a definition is in memory while it is checked.
 const COPIES: usize = 8;
+
+/// What a marked object has as its `metadata.selfLink`. The API server passes that field from one webhook to the next,
+/// and never stores it.
+pub const MARK: &str = "mutated-by-kyverno";
 
 /// Warnings, or the reason for a denial.
 type Judgement = Result<Vec<String>, String>;
@@ -96,4 +100,13 @@ pub(super) fn verify(body: &[u8]) -> Result<Bytes, Refusal> {
     answer_unread(body, |reviewer, body| {
         reviewer.answer(body, &Answer { patch: Some(patch), ..Answer::default() })
     })
+}
+
+/// A deletion has no object, and the options of a `CONNECT` have no metadata.
+pub(super) fn mark(body: &[u8]) -> Result<Bytes, Refusal> {
+    let review = Document::parse(body).map_err(|error| Refusal::Malformed(error.to_string()))?;
+    let can_be_marked = review.value().at(&["request", "object", "metadata"]).as_object().is_some();
+    let patch = format!(r#"[{{"op":"add","path":"/metadata/selfLink","value":"{MARK}"}}]"#);
+    let answer = Answer { patch: can_be_marked.then_some(&patch), ..Answer::default() };
+    answer_unread(body, |reviewer, body| reviewer.answer(body, &answer))
 }

@@ -36,6 +36,8 @@ pub(super) struct Received {
     pub deadline: Instant,
     pub timing: Timing,
     pub worker: usize,
+    /// Nothing but metrics and the log may follow from the review.
+    pub is_shadow: bool,
     pub _permit: Permit,
 }
 
@@ -91,7 +93,7 @@ impl Gateway {
         let (arrived, guard) = (Instant::now(), self.installed.load());
         let timing = Timing::begin(arrived, None, &http::HeaderMap::new());
         let _permit = self.in_flight.admit(body.len()).ok()?;
-        let received = Received { body, deadline: arrived, timing, worker: 0, _permit };
+        let received = Received { body, deadline: arrived, timing, worker: 0, is_shadow: false, _permit };
         let attempt = Attempt {
             gateway: self,
             installed: guard.as_ref()?,
@@ -221,7 +223,8 @@ impl Attempt<'_> {
             let mut delivery = None;
             let answer = reviewer.review(&self.received.body, &call, |request, outcome| {
                 self.observe(request, outcome, budget);
-                let courier = self.gateway.hooks.courier.as_ref().filter(|_| !outcome.triggered.is_empty());
+                let is_needed = !outcome.triggered.is_empty() && !self.received.is_shadow;
+                let courier = self.gateway.hooks.courier.as_ref().filter(|_| is_needed);
                 delivery = courier.and_then(|courier| courier.hand_over(request, outcome));
             });
             answer.map(|answer| Decided { answer: Bytes::copy_from_slice(answer.as_bytes()), delivery })
@@ -252,10 +255,10 @@ impl Attempt<'_> {
         {
             tracer.record(context, instants, request, outcome);
         }
-        if gateway.options.shadow {
-            count_shadowed(outcome);
+        decision_log::write(&gateway.log_rate, request, outcome, allowed, received.is_shadow);
+        if received.is_shadow {
+            return count_shadowed(outcome);
         }
-        decision_log::write(gateway, request, outcome, allowed);
         gateway
             .hooks
             .observers

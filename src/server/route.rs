@@ -13,6 +13,12 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Nearly every call has this query, so it is recognised without parsing.
 const DEFAULT_QUERY: &str = "timeout=10s";
 
+/// Before a route for resources, it has the review decided, counted and logged, and then admitted as it came.
+pub const SHADOW_PREFIX: &str = "/shadow";
+
+/// The route that marks a request as Kyverno's to mutate.
+pub const MARK_ROUTE: &str = "/mark";
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Route {
     Resource(Webhook),
@@ -20,6 +26,7 @@ pub(super) enum Route {
     Definition,
     /// usher checks that the API server reaches it.
     Verify,
+    Mark,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +62,7 @@ impl Audience {
 
 impl Route {
     pub fn parse(path: &str) -> Option<Self> {
-        let path = path.trim_matches('/');
+        let path = path.strip_prefix(SHADOW_PREFIX).unwrap_or(path).trim_matches('/');
         let prefixed =
             WEBHOOK_PREFIXES.iter().find_map(|&it| Some((it, path.strip_prefix(it)?.strip_prefix('/')?)));
         let (prefix, path) = prefixed.unwrap_or(("", path));
@@ -68,6 +75,7 @@ impl Route {
                 return segments.next().is_none().then_some(Self::Definition);
             }
             "verifymutate" => return segments.next().is_none().then_some(Self::Verify),
+            "mark" => return segments.next().is_none().then_some(Self::Mark),
             _ => return None,
         };
         let class = match segments.next() {

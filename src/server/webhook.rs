@@ -57,14 +57,13 @@ async fn dispatch(peer: &Peer, request: &mut http::Request<Incoming>) -> Result<
     let received = tokio::time::timeout_at(deadline.into(), received).await;
     let (route, (body, permit)) = received.map_err(|_| Refusal::SlowBody)??;
     let timing = Timing::begin(arrived, gateway.options.tracer.as_ref(), request.headers());
-    let received = Received { body, deadline, timing, worker: peer.worker, _permit: permit };
+    let is_shadow = gateway.options.shadow || request.uri().path().starts_with(route::SHADOW_PREFIX);
+    let received = Received { body, deadline, timing, worker: peer.worker, is_shadow, _permit: permit };
     if let (Some(recorder), Route::Resource(webhook)) = (&gateway.options.recorder, &route) {
         recorder.offer(webhook.phase, &received.body);
     }
     let answer = match route {
-        Route::Resource(webhook) if gateway.options.shadow => {
-            Box::pin(shadow::answer(gateway, webhook, received)).await
-        }
+        Route::Resource(webhook) if is_shadow => Box::pin(shadow::answer(gateway, webhook, received)).await,
         Route::Resource(webhook) => {
             let answer = pin!(review::answer(gateway, webhook, received));
             // HTTP/2 needs no batching, because the streams of a connection are already read and written together.
@@ -75,6 +74,7 @@ async fn dispatch(peer: &Peer, request: &mut http::Request<Incoming>) -> Result<
         }
         Route::Definition => Box::pin(own_routes::check_definition(gateway, received)).await,
         Route::Verify => own_routes::verify(&received.body),
+        Route::Mark => own_routes::mark(&received.body),
     };
     answer.map(reply::json)
 }

@@ -204,9 +204,7 @@ fn behind_the_service(patient: &Patient<'_>, authority: &Authority) -> Usher {
     let spec = json!({"type": "ExternalName", "externalName": "localhost"});
     cluster.post(SERVICES, &json!({"metadata": {"name": "usher-svc"}, "spec": spec})).success();
     for collection in [MUTATING, VALIDATING] {
-        let own = cluster
-            .get(&format!("{collection}?labelSelector=webhook.kyverno.io/managed-by%3Dusher"))
-            .success();
+        let own = cluster.get(&format!("{collection}?labelSelector=usher/managed-by%3Dusher")).success();
         for mut configuration in own["items"].as_array().unwrap().clone() {
             for webhook in
                 configuration.get_mut("webhooks").and_then(Value::as_array_mut).into_iter().flatten()

@@ -44,6 +44,7 @@ mod layers;
 mod loading;
 mod loading_variables;
 mod loadtest;
+mod migrate;
 mod monotonic;
 mod mutating_webhooks;
 mod outgoing;

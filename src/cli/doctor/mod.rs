@@ -9,6 +9,7 @@ mod webhooks;
 mod work;
 
 use self::diagnosis::{Check, Diagnosis, Finding};
+pub(super) use self::policies::title;
 use super::report::Output;
 use super::survey::{Survey, unreachable};
 use super::{Exit, Result};

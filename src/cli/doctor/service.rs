@@ -2,7 +2,7 @@
 
 use super::diagnosis::{Check, Diagnosis, Finding};
 use crate::cli::survey::{Survey, objects};
-use crate::cluster::webhooks::{Configuration, MANAGED_BY};
+use crate::cluster::webhooks::{Configuration, KYVERNO_MANAGED_BY, MANAGED_BY};
 use crate::kube::{Api, ApiError, Collection, key_of};
 use crate::value::{Document, Value};
 
@@ -89,7 +89,8 @@ pub async fn leftovers(survey: &Survey) -> Result<Vec<Finding>, ApiError> {
     let mut findings = Vec::new();
     for configuration in survey.configurations.iter().map(Document::value) {
         let (name, webhooks) = (key_of(configuration).1, configuration.field("webhooks").items());
-        let Some(manager) = configuration.at(&["metadata", "labels", MANAGED_BY]).as_str() else { continue };
+        let label = |key| configuration.at(&["metadata", "labels", key]).as_str();
+        let Some(manager) = label(MANAGED_BY).or(label(KYVERNO_MANAGED_BY)) else { continue };
         let why = match webhooks.iter().find_map(Target::of) {
             _ if own.iter().any(|it| it == name) => continue,
             _ if manager == survey.installation.name => "usher does not keep it".to_owned(),

@@ -32,6 +32,8 @@ pub fn configurations(survey: &Survey) -> Vec<Finding> {
         vec![Finding::fault(format!("missing: {}", listed(missing)), REPAIR)]
     } else if survey.is_disabled() {
         vec![Finding::fault("the webhooks are disabled, so no policy is enforced", "usher webhooks enable")]
+    } else if survey.is_shadow() {
+        vec![Finding::warning("usher is a shadow, so it enforces no policy", "usher migrate take-over")]
     } else {
         Vec::new()
     }

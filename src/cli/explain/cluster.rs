@@ -69,6 +69,7 @@ fn keep_what_is_in_force(survey: &mut Survey, args: &Args) {
     let counted = args.exception_namespace.clone().or_else(|| survey.flag("exception-namespace"));
     let has_tenants = args.tenant_exceptions || survey.is_on("tenant-exceptions");
     survey.config.engine.trusted_exceptions = counted.clone().filter(|_| has_tenants);
+    let cel_counts_anywhere = survey.is_on("cel-exceptions-anywhere");
     if survey.is_shadow() {
         terminal::warning("this installation is a shadow: it only counts and logs what is shown here");
     }
@@ -81,6 +82,7 @@ fn keep_what_is_in_force(survey: &mut Survey, args: &Args) {
             ));
         }
         let counts = entry.kind.role != Role::Exception
+            || cel_counts_anywhere && entry.kind.is_cel()
             || counted.iter().any(|it| has_tenants || it == "*" || it == namespace);
         if !counts {
             terminal::warning(format_args!("the {kind} {namespace}/{name} is outside --exception-namespace"));

@@ -34,6 +34,7 @@ pub struct Check {
     pub discovery: watch::Receiver<Arc<Discovery>>,
     pub live: Arc<Live>,
     pub exception_namespace: Option<String>,
+    pub cel_exception_namespace: Option<String>,
     pub schemas: Schemas,
 }
 
@@ -49,8 +50,12 @@ impl PolicyCheck for Check {
                     let is_new = object["spec"] != request["oldObject"]["spec"];
                     Ok([self.policy(&policy).await?, self.fields(&expressions, is_new).await?].concat())
                 }
-                Definition::Exception(exception) => Ok(self.exception(&exception.metadata.namespace)),
-                Definition::CelException(exception) => Ok(self.exception(&exception.metadata.namespace)),
+                Definition::Exception(it) => {
+                    Ok(Self::exception(self.exception_namespace.as_deref(), &it.metadata.namespace))
+                }
+                Definition::CelException(it) => {
+                    Ok(Self::exception(self.cel_exception_namespace.as_deref(), &it.metadata.namespace))
+                }
                 Definition::Cel(_) | Definition::Cleanup(_) | Definition::Binding(_) => {
                     Ok([self.unserved(&expressions).await, self.fields(&expressions, false).await?].concat())
                 }
@@ -121,8 +126,8 @@ impl Check {
         }
     }
 
-    fn exception(&self, namespace: &str) -> Warnings {
-        match self.exception_namespace.as_deref() {
+    fn exception(counted: Option<&str>, namespace: &str) -> Warnings {
+        match counted {
             None => vec!["this exception has no effect: usher runs without --exception-namespace".into()],
             Some(only) if only != "*" && only != namespace => {
                 vec![format!("this exception has no effect: only those in the namespace {only} count")]

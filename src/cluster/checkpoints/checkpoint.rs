@@ -151,7 +151,7 @@ pub struct Checkpoint {
     pub owns: Option<String>,
 }
 
-pub(super) fn config_maps(installation: &Installation) -> Collection {
+pub fn config_maps(installation: &Installation) -> Collection {
     installation.collection("v1", "configmaps").labelled(&format!("{BOOKKEEPING}={CHECKPOINTS}"))
 }
 

@@ -6,6 +6,8 @@ mod checkpoint;
 mod readiness;
 mod store;
 
-pub use checkpoint::{BOOKKEEPING, Cause, Checkpoint, FailingJob, RuleId, TriggerRef, Watermark};
+pub use checkpoint::{
+    BOOKKEEPING, Cause, Checkpoint, FailingJob, RuleId, TriggerRef, Watermark, config_maps,
+};
 pub use readiness::{Readiness, RuleReadiness};
 pub use store::CheckpointStore;

@@ -13,7 +13,7 @@ use super::combine::{fewest_groups, runs_every_policy};
 use super::group::{Group, Key};
 use super::requirements::{Stage, Target, WebhookRequirements};
 use super::settings::{WebhookSettings, not_in_namespaces};
-use super::{Configuration, MANAGED_BY, conditions};
+use super::{Configuration, KYVERNO_MANAGED_BY, MANAGED_BY, conditions};
 use crate::cluster::kinds::{KINDS, Role};
 use crate::cluster::{Installation, MatchPolicy};
 use crate::policy::Operation;
@@ -57,7 +57,7 @@ impl Builder<'_> {
             Configuration::Verify => vec![self.verify_webhook()],
         };
         let mut labels = self.settings.labels.clone();
-        labels.insert(MANAGED_BY.into(), name.clone());
+        labels.insert(if name == "kyverno" { KYVERNO_MANAGED_BY } else { MANAGED_BY }.into(), name.clone());
         let mut annotations = self.settings.annotations.clone();
         if configuration == Configuration::Resources(Stage::Mutate) {
             let reinvoked: Vec<_> =

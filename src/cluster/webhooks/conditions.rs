@@ -20,13 +20,14 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 const CLUSTER_RBAC: [&str; 2] = ["clusterroles", "clusterrolebindings"];
 
 /// The names of all that usher may add to one webhook.
-pub const RESERVED: [&str; 6] = [
+pub const RESERVED: [&str; 7] = [
     "usher/tenants",
     "usher/once",
     "usher/converted",
     "usher/uninstallable",
     "usher/bootstrap",
     "usher/disabled",
+    super::shadow::UNMARKED,
 ];
 
 /// False for the requests that one of the `earlier` alternatives takes.

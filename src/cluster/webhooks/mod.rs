@@ -11,7 +11,7 @@ mod published;
 mod requirements;
 mod restore;
 mod settings;
-pub(super) mod shadow;
+pub mod shadow;
 pub(super) mod switch;
 #[cfg(test)]
 mod tests;
@@ -22,13 +22,17 @@ pub use self::probe::{Probing, probe};
 pub use self::published::{Published, is_combined};
 pub use self::requirements::{Scope, Stage, Target, WebhookRequirements};
 pub use self::restore::restore_deleted;
-pub use self::settings::WebhookSettings;
-pub use self::switch::{is_disabled, switch};
+pub use self::settings::{WebhookSettings, not_in_namespaces};
+pub use self::switch::{is_disabled, set_disabled, switch};
 pub use self::trial::refusal_of;
 use super::Installation;
 use crate::kube::Collection;
 
-pub const MANAGED_BY: &str = "webhook.kyverno.io/managed-by";
+pub const MANAGED_BY: &str = "usher/managed-by";
+
+/// When Kyverno shuts down, it deletes every configuration with this label, whatever the value. So usher uses it only
+/// under the name `kyverno`, beside which no Kyverno can run.
+pub const KYVERNO_MANAGED_BY: &str = "webhook.kyverno.io/managed-by";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Configuration {

@@ -11,8 +11,6 @@ use crate::value::Value;
 /// The name of the annotation, and of the condition.
 const DISABLED: &str = "usher/disabled";
 
-const ATTEMPTS: usize = 10;
-
 pub fn is_disabled(configuration: Value<'_>) -> bool {
     configuration.at(&["metadata", "annotations", DISABLED]).text() == "true"
 }
@@ -38,22 +36,12 @@ pub async fn switch(api: &Api, installation: &Installation, disabled: bool) -> R
     let mut switched = Vec::new();
     for configuration in Configuration::ALL {
         let name = configuration.name(installation);
-        if switch_one(api, &configuration.stage().collection().object(&name), disabled).await? {
+        if api
+            .edit(&configuration.stage().collection().object(&name), |it| set_disabled(it, disabled))
+            .await?
+        {
             switched.push(name);
         }
     }
     Ok(switched)
-}
-
-async fn switch_one(api: &Api, path: &str, disabled: bool) -> Result<bool, ApiError> {
-    let mut attempts = 1..ATTEMPTS;
-    loop {
-        let Some(stored) = api.get_if_exists(path).await? else { return Ok(false) };
-        let mut configuration = stored.value().to_json();
-        set_disabled(&mut configuration, disabled);
-        match api.replace(path, &configuration).await {
-            Err(error) if error.is_conflict() && attempts.next().is_some() => {}
-            written => return written.map(|_| true),
-        }
-    }
 }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -23,6 +24,7 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 pub struct Rules {
     /// Whether these are the generate rules or the mutate-existing ones.
     generates: bool,
+    took_over_at: Option<Timestamp>,
     store: Arc<CheckpointStore>,
     registry: Mutex<Registry>,
     pub(super) access_check_is_due: Notify,
@@ -58,11 +60,16 @@ pub struct Update {
 }
 
 impl Rules {
-    pub fn new(generates: bool, store: Arc<CheckpointStore>, checkpoints: &[Checkpoint]) -> Self {
+    pub fn new(
+        generates: bool,
+        store: Arc<CheckpointStore>,
+        checkpoints: &[Checkpoint],
+        took_over_at: Option<Timestamp>,
+    ) -> Self {
         let own = checkpoints.iter().filter(|checkpoint| checkpoint.id.generates == generates);
         let dormant = own.map(|checkpoint| (Arc::new(checkpoint.id.clone()), checkpoint.clone())).collect();
         let registry = Mutex::new(Registry { dormant, ..Registry::default() });
-        Self { generates, store, registry, access_check_is_due: Notify::new() }
+        Self { generates, took_over_at, store, registry, access_check_is_due: Notify::new() }
     }
 
     pub(super) fn update(
@@ -101,7 +108,7 @@ impl Rules {
                 if state.checkpoint.uid != policy.metadata.uid {
                     self.store.remove(&state.checkpoint);
                 }
-                let was_edited = state.update(Arc::clone(&rule), entry, &discovery);
+                let was_edited = state.update(Arc::clone(&rule), entry, &discovery, self.took_over_at);
                 self.store.put(state.current_checkpoint());
                 update.changed.push((rule, was_edited));
                 ids.push(id);

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::active::ActiveRule;
-use super::progress::{Progress, seconds};
+use super::progress::{Progress, last_write, seconds};
 use crate::cluster::catalog::Entry;
 use crate::cluster::checkpoints::{Checkpoint, RuleId, TriggerRef, Watermark};
 use crate::engine::Reaction;
@@ -30,7 +32,13 @@ impl RuleState {
     }
 
     /// Takes the rule as `entry` defines it now, and says whether the policy has been edited or replaced.
-    pub fn update(&mut self, rule: Arc<ActiveRule>, entry: &Entry, discovery: &Discovery) -> bool {
+    pub fn update(
+        &mut self,
+        rule: Arc<ActiveRule>,
+        entry: &Entry,
+        discovery: &Discovery,
+        took_over_at: Option<Timestamp>,
+    ) -> bool {
         let (metadata, reaction, checkpoint) = (&rule.policy.metadata, &rule.reaction, &mut self.checkpoint);
         let generation = metadata.generation.unwrap_or_default();
         let is_new = checkpoint.uid != metadata.uid;
@@ -47,7 +55,8 @@ impl RuleState {
         }
         let watched: Vec<_> = rule.watched.iter().map(|resource| resource.collection().to_string()).collect();
         self.progress.follow_only(&watched);
-        if let Some(first) = first_watermark(reaction, entry, was_edited) {
+        let inherited = took_over_at.filter(|_| is_new).and_then(|it| kyvernos_watermark(&rule, entry, it));
+        if let Some(first) = inherited.or_else(|| first_watermark(reaction, entry, was_edited)) {
             for resource in watched {
                 checkpoint.watermarks.entry(resource).or_insert(first);
             }
@@ -105,6 +114,14 @@ impl RuleState {
         }
         &self.checkpoint
     }
+}
+
+/// Where Kyverno has left a rule, if it ran the rule as it is now. `generateExisting` starts from the beginning all
+/// the same, since that changes nothing which is there already.
+fn kyvernos_watermark(rule: &ActiveRule, entry: &Entry, took_over_at: Timestamp) -> Option<Watermark> {
+    let time = took_over_at.as_second();
+    let starts_over = rule.id.generates && rule.reaction.covers_existing;
+    (!starts_over && last_write(entry.object.value()).time <= time).then_some(Watermark { version: 0, time })
 }
 
 /// Where a rule starts on a resource. With `None` it starts after the first list.

@@ -77,6 +77,7 @@ async fn ask(gateway: &Arc<Gateway>, path: &str, name: &str, milliseconds: u64) 
     let request = json!({"uid": "7", "kind": kind, "name": name, "operation": "CREATE", "object": {}});
     let body = json!({"kind": "AdmissionReview", "apiVersion": "admission.k8s.io/v1", "request": request});
     let received = Received {
+        is_shadow: false,
         body: body.to_string().into(),
         deadline: Instant::now() + Duration::from_millis(milliseconds),
         timing: Timing::begin(Instant::now(), None, &http::HeaderMap::new()),
