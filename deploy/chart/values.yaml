@@ -27,8 +27,6 @@ shadow: false
 crds:
   # Turn this off where Kyverno's CRDs are installed already. Uninstalling keeps the CRDs, and so the policies.
   install: true
-  # In place of `install`: usher applies the CRDs itself, so `kubectl delete -f` of the rendered chart leaves them.
-  applyAtStart: false
   annotations: {}
 
 openreports:

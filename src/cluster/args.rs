@@ -140,10 +140,6 @@ pub struct Args {
     #[arg(value_parser = ["PolicyViolation", "PolicyError", "PolicyApplied", "PolicySkipped"])]
     pub omit_events: Vec<String>,
 
-    /// Apply the CRDs at the start, so that they need not be among the manifests that an uninstall deletes
-    #[arg(long, env = "USHER_APPLY_CRDS", requires = "cluster", conflicts_with = "shadow")]
-    pub apply_crds: bool,
-
     /// Only this many GlobalContextEntries get their data, the oldest first, or 0 for all
     #[arg(long, env = "USHER_MAX_GLOBAL_CONTEXT_ENTRIES", alias = "maxGlobalContextEntries")]
     #[arg(value_name = "N", default_value_t = 0)]

@@ -3,31 +3,12 @@
 //! Their schemas are open. usher's webhook checks a policy far better than a schema can, and a schema that
 //! prunes or defaults nothing leaves an applied policy exactly as it was written.
 
-use http::Method;
 use serde_json::{Value as Json, json};
 
 use super::kinds::{Column, KINDS, Kind, OPEN_REPORTS, Role, StatusLayout};
-use crate::kube::{Api, Call, Collection};
 
 pub fn definitions(with_openreports: bool) -> impl Iterator<Item = Json> {
     KINDS.iter().chain(OPEN_REPORTS.iter().filter(move |_| with_openreports)).map(definition)
-}
-
-/// Creates or updates each CRD, and returns when all are there. Server-side apply names the object that it creates,
-/// so RBAC can confine usher to these.
-pub async fn apply(api: &Api) {
-    let (all, mut retries) =
-        (Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions"), api.retries());
-    for kind in KINDS {
-        let (name, definition) = (kind.crd_name(), definition(kind));
-        let path = format!("{}?fieldManager=usher&force=true", all.object(&name));
-        let content_type = "application/apply-patch+yaml";
-        let call = || Call { content_type, ..Call::new(Method::PATCH, &path).with_body(&definition) };
-        while let Err(error) = api.call(call()).await {
-            tracing::warn!(%error, crd = name, "cannot apply the CRD; trying again");
-            retries.wait().await;
-        }
-    }
 }
 
 fn definition(kind: &Kind) -> Json {

@@ -196,15 +196,7 @@ impl Cluster {
                 tokio::join!(biased; routes, certificates.serve(gateway, published), restoring);
             }
         };
-        let crds = async {
-            if self.args.apply_crds {
-                // While Kyverno runs, the CRDs are its own.
-                _ = self.modes.subscribe().wait_for(|mode| *mode == Some(Mode::InForce)).await;
-                crds::apply(&self.api).await;
-            }
-        };
         tokio::join!(
-            crds,
             served::follow(&self.api, &self.discovery),
             self.modes.follow(&self.api, &self.installation, self.args.shadow),
             Follower::new(self, gateway).run(),

@@ -82,7 +82,7 @@ fn the_manifests_grant_what_kyvernos_do_and_doctor_prints_the_rest() {
     aggregation(&cluster);
 
     let token = cluster.kubectl(&["create", "token", "usher", "--namespace=usher"]).success();
-    let mut command = cluster.serve_command(&["--apply-crds"]);
+    let mut command = cluster.serve_command(&[]);
     let mut usher = Usher::spawn(
         command.env("KUBECONFIG", cluster.kubeconfig_for("usher", &token)),
         cluster.webhook_port,
@@ -93,9 +93,17 @@ fn the_manifests_grant_what_kyvernos_do_and_doctor_prints_the_rest() {
 
     drop(usher);
     // The namespace's controller takes its time, and is not what this is about.
-    cluster.kubectl(&["delete", "--wait=false", "-f", manifests]).success();
+    cluster
+        .kubectl(&["delete", "--wait=false", "-f", manifests, "-l", "app.kubernetes.io/instance=usher"])
+        .success();
     let crds = cluster.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").text();
     assert!(!crds.contains("deletionTimestamp"));
+    let left = cluster.kubectl(&["get", "--ignore-not-found", "-o=name", "-f", manifests]).success();
+    assert!(
+        left.lines().all(|it| it.starts_with("customresourcedefinition") || it == "namespace/usher"),
+        "{left}"
+    );
+    assert_contains(&cluster.get("/api/v1/namespaces/usher").text(), "deletionTimestamp");
     cluster.get(&format!("{POLICIES}/welcome")).success();
 }
 

@@ -55,7 +55,6 @@ aggregateReports backgroundScan mutatingAdmissionPolicyReports policyReports rep
 {{- $flags := dict
   "role" $role
   "shadow" .Values.shadow
-  "apply-crds" (and (ne $role "background") .Values.crds.applyAtStart)
   "name" (include "usher.name" .)
   "namespace" "$(POD_NAMESPACE)"
   "listen" (print $values.listenHost ":" (include "usher.webhookPort" .))

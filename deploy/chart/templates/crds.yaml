@@ -1,9 +1,6 @@
 {{- if and (.Values.openreports).installCrds (not .Values.openreports.enabled) }}
 {{- fail "openreports.installCrds needs openreports.enabled" }}
 {{- end }}
-{{- if and .Values.crds.applyAtStart .Values.shadow }}
-{{- fail "a shadow must leave the CRDs to the engine in force: turn off crds.applyAtStart" }}
-{{- end }}
 {{- /* Deleting a CRD deletes its policies, so neither Helm, Argo CD nor Flux may. */}}
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false" "kustomize.toolkit.fluxcd.io/prune" "disabled" }}
 {{- range splitList "\n---\n" (print "\n" (.Files.Get "files/crds.yaml")) }}

@@ -24,19 +24,6 @@ rules:
 {{- if and $admits (not $.Values.shadow) }}
 {{ $.Files.Get "files/rules/admission.yaml" | trim }}
 {{- end }}
-{{- if and $admits $.Values.crds.applyAtStart }}
-- apiGroups: [apiextensions.k8s.io]
-  resources: [customresourcedefinitions]
-  resourceNames:
-  {{- range splitList "\n---\n" (print "\n" ($.Files.Get "files/crds.yaml")) }}
-  {{- with fromYaml . }}
-  {{- if ne .spec.group "openreports.io" }}
-  - {{ .metadata.name }}
-  {{- end }}
-  {{- end }}
-  {{- end }}
-  verbs: [create, patch]
-{{- end }}
 {{- if not $.Values.shadow }}
 {{ $.Files.Get "files/rules/reports.yaml" | trim }}
 {{- end }}

@@ -48,7 +48,7 @@ fn usher_is_a_shadow_for_as_long_as_kyverno_is_installed() {
     cluster.post(POLICIES, &require_label("team", "Pod")).success();
     let appended = |pod: Value| items(&pod["spec"]["tolerations"]).filter(|it| it["key"] == "a").count();
 
-    let server = cluster.serve(&["--apply-crds"]);
+    let server = cluster.serve(&[]);
     assert_contains(&server.wait_for_log("Kyverno is in force"), "enforces nothing");
     wait_until("the API server to call the shadow", || {
         assert_eq!(appended(cluster.try_pod("shop", &json!({})).success()), 0);
@@ -72,9 +72,6 @@ fn usher_is_a_shadow_for_as_long_as_kyverno_is_installed() {
     assert_eq!(cluster.get("/apis/wgpolicyk8s.io/v1alpha2/policyreports").success()["items"], json!([]));
     assert!(!cluster.get("/api/v1/events").text().contains("Policy"));
 
-    let crd =
-        || cluster.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/policies.kyverno.io").text();
-    assert!(!crd().contains(r#""manager":"usher""#));
     assert_contains(&run(&mut cluster.command(&["doctor"]), "").stdout, "usher is a shadow");
 
     // An uninstall that leaves the configuration must not leave the cluster without an engine.
@@ -82,7 +79,6 @@ fn usher_is_a_shadow_for_as_long_as_kyverno_is_installed() {
     let touch = json!({"metadata": {"annotations": {"look": "again"}}});
     cluster.patch(&format!("{mutating}/kyverno-resource-mutating-webhook-cfg"), &touch).success();
     cluster.wait_for_policy("team", "True");
-    wait_until("usher to apply the CRDs", || crd().contains(r#""manager":"usher""#));
     wait_until("usher to enforce", || is_denial(&cluster.try_pod("shop", &json!({}))));
     wait_until("usher to mutate", || appended(cluster.try_pod("shop", &json!({"team": "a"})).success()) == 1);
 }
