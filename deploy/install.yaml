@@ -2108,6 +2108,7 @@ spec:
         - --mutating-admission-policy-reports=false
         - --name=usher
         - --namespace=$(POD_NAMESPACE)
+        - --registry-credential-helpers=default,amazon,azure,google,github
         - --report-budget=256Mi
         - --role=all
         - --validating-admission-policy-reports=true

@@ -134,6 +134,15 @@ features:
   registryClient:
     # Fall back on plain HTTP.
     allowInsecure: false
+    # The registries that usher logs in to with the identity of its Pods. `default` is a mounted Docker configuration.
+    credentialHelpers: [default, amazon, azure, google, github]
+  # Follow Sigstore's trusted root by TUF, in place of the one that is built in.
+  tuf:
+    enabled: false
+    # For an instance of your own: its URL, and its first root.json as a URL, a mounted file or base64.
+    mirror: ~
+    root: ~
+    rootRaw: ~
   # Let the scan report on Kubernetes' own policies.
   validatingAdmissionPolicyReports:
     enabled: true

@@ -11,6 +11,7 @@ mod explain;
 mod go_flags;
 mod jp;
 mod migrate;
+mod oci;
 mod offline;
 mod progress;
 mod remote;
@@ -52,6 +53,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Move from a running Kyverno, step by step
     Migrate(migrate::Args),
+    /// Push policies to a registry, or pull them
+    Oci(Box<oci::Args>),
     /// Show what new policies would change for recorded requests
     Replay(replay::Args),
     /// Print the CustomResourceDefinitions, for `kubectl apply -f -`
@@ -79,6 +82,7 @@ impl Command {
             Self::Explain(args) => explain::run(*args),
             Self::Doctor(args) => doctor::run(args),
             Self::Migrate(args) => migrate::run(args),
+            Self::Oci(args) => oci::run(*args),
             Self::Replay(args) => replay::run(args),
             Self::Completion(args) => completion::run(args),
             Self::Jp(args) => jp::run(args),

@@ -15,14 +15,14 @@ use crate::controllers;
 use crate::lookups::images::Images;
 use crate::lookups::live::Gate;
 use crate::server::{
-    CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options, PolicyFiles, Recorder,
-    STACK, Server, Tracer, Watcher, self_signed,
+    BundleSigner, CertificateFiles, ClientAuthorityFile, Gateway, Hooks, Log, LogFormat, Options,
+    PolicyBundle, PolicyFiles, Recorder, STACK, Server, Tracer, Watcher, self_signed,
 };
 use crate::text::duration;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files or folders of policies and exceptions; changes are picked up while serving
+    /// Files, folders or oci:// bundles of policies and exceptions; changes are picked up while serving
     #[arg(long, env = "USHER_POLICIES", value_name = "PATH", num_args = 1.., value_delimiter = ',')]
     #[arg(required_unless_present = "cluster", conflicts_with = "cluster")]
     policies: Vec<PathBuf>,
@@ -39,9 +39,14 @@ pub struct Args {
     /// How often files are checked for changes; 0 never checks
     #[arg(long, env = "USHER_RELOAD_INTERVAL", value_name = "DURATION", default_value = "2s", value_parser = duration::parse_flag)]
     reload_interval: Duration,
+    /// How often a registry is asked what a bundle's tag stands for; 0 never asks
+    #[arg(long, env = "USHER_PULL_INTERVAL", value_name = "DURATION", default_value = "1m", value_parser = duration::parse_flag)]
+    pull_interval: Duration,
     /// How long to serve on after SIGTERM, while the Service stops sending requests
     #[arg(long, env = "USHER_DRAIN_DELAY", value_name = "DURATION", default_value = "5s", value_parser = duration::parse_flag)]
     drain_delay: Duration,
+    #[command(flatten)]
+    signer: BundleSigner,
     #[command(flatten)]
     tls: TlsArgs,
     #[command(flatten)]
@@ -144,6 +149,11 @@ pub fn run(args: Args) -> Result<Exit> {
             "--shadow or USHER_SHADOW needs --cluster: from files it would admit everything",
         ));
     }
+    if args.cluster.cluster && args.signer.is_given() {
+        return Err(Error::new(
+            "with --cluster, policies come from the cluster, and no signature of theirs is checked",
+        ));
+    }
     let _log = Log::start(args.telemetry.log_format, args.telemetry.log_level)?;
     // The server has threads of its own. These two run the watches and the lookups.
     let runtime = if args.cluster.cluster {
@@ -237,9 +247,20 @@ impl Args {
     }
 
     fn load_policies(&self, gateway: &Arc<Gateway>) -> Result<()> {
-        let watcher = Watcher::load(PolicyFiles::new(self.policies.clone()), gateway)?;
+        let is_bundle = |path: &PathBuf| path.to_str().is_some_and(|it| it.starts_with(PolicyBundle::SCHEME));
+        let (bundles, paths): (Vec<_>, Vec<_>) = self.policies.iter().cloned().partition(is_bundle);
+        if bundles.is_empty() && self.signer.is_given() {
+            return Err(Error::new("only policies at oci:// have a signature that usher can check"));
+        }
+        let bundles = bundles.iter().map(|path| {
+            PolicyBundle::new(&path.to_string_lossy(), &self.signer, &self.cluster.images)?
+                .followed_every(self.pull_interval)
+        });
+        let bundles = bundles.collect::<std::result::Result<_, String>>().map_err(Error::new)?;
         // Standard input and pipes can be read only once.
-        if self.policies.iter().all(|path| path.is_file() || path.is_dir()) {
+        let can_be_read_again = paths.iter().all(|path| path.is_file() || path.is_dir());
+        let watcher = Watcher::load(PolicyFiles::new(paths).with_bundles(bundles), gateway)?;
+        if can_be_read_again {
             watcher.poll_every(self.reload_interval)?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::expr::{Eval, Query, Question, Runtime};
+use crate::expr::{Eval, Query, Runtime};
 use crate::policy::classic::{CredentialProvider, RegistryCredentials};
 use crate::policy::{Invalid, Locate, StringMap};
 use crate::text::go_regex;
@@ -11,6 +11,11 @@ use crate::value::Value;
 /// Starts the address of a Secret that holds a public key.
 pub const SECRET_SCHEME: &str = "k8s://";
 
+/// A refusal has these words if the registry wants a login.
+pub const LOGIN_ADVICE: &str = "to log in to";
+
+const KEY_SCHEMES: [&str; 5] = ["k8s", "awskms", "azurekms", "gcpkms", "hashivault"];
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Terms {
     pub access: Access,
@@ -18,7 +23,13 @@ pub struct Terms {
     pub logs: Logs,
     /// The signature's hash function, if not SHA-256.
     pub hash: String,
+    #[serde(skip)]
+    pub takes_any_algorithm: bool,
+    pub root: Root,
     pub bundles_only: bool,
+    /// An attestation is an artifact that refers to the image, and not an in-toto statement.
+    pub by_referrer: bool,
+    pub tag_prefix: String,
     /// Where the signatures are, if not beside the image.
     pub repository: String,
     pub annotations: StringMap,
@@ -31,6 +42,37 @@ pub struct Terms {
 pub struct Access {
     pub insecure: bool,
     pub secrets: Vec<String>,
+    pub providers: Vec<CredentialProvider>,
+}
+
+/// Where Sigstore's trusted root comes from.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub enum Root {
+    #[default]
+    Installations,
+    /// Its JSON.
+    Given(String),
+    Tuf(Tuf),
+}
+
+/// What is empty is that of the public Sigstore instance.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuf {
+    pub mirror: String,
+    /// A URL or a file.
+    pub root_path: String,
+    /// In base64.
+    pub root_data: String,
+}
+
+impl Tuf {
+    pub fn is_url(place: &str) -> bool {
+        place.starts_with("https://") || place.starts_with("http://")
+    }
+
+    pub fn names_files(&self) -> bool {
+        [&self.mirror, &self.root_path].into_iter().any(|place| !place.is_empty() && !Self::is_url(place))
+    }
 }
 
 /// What the policy left out is `None`, so that a variable that gives no text cannot widen a demand.
@@ -39,7 +81,9 @@ pub enum Signer {
     /// For questions that are not about signatures.
     #[default]
     Nobody,
-    /// PEM, or the address of a Secret.
+    /// For a Notary attestation without attestors, which only has to exist.
+    Unsigned,
+    /// PEM, or the address of a Secret or of a key in a KMS.
     Keys(String),
     Certificate {
         certificate: Option<String>,
@@ -49,6 +93,11 @@ pub enum Signer {
         roots: Option<String>,
         identities: Vec<Identity>,
         extensions: StringMap,
+    },
+    /// Trust stores in PEM.
+    Notary {
+        authorities: String,
+        time_stampers: Option<String>,
     },
 }
 
@@ -68,28 +117,34 @@ pub struct Logs {
     pub url: String,
     pub log_key: Option<String>,
     pub sct_key: Option<String>,
+    /// The certificates of a time-stamp authority.
+    pub time_stampers: Option<String>,
 }
 
 pub(super) fn given(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
-/// Refuses `field` if the policy uses it.
-pub(super) fn lacking(field: &str, is_used: bool) -> Result<(), Invalid> {
-    if is_used { Err(Invalid::unsupported(field)) } else { Ok(()) }
-}
-
 impl Terms {
-    pub fn reaching(credentials: Option<&RegistryCredentials>) -> Result<Self, Invalid> {
-        let Some(written) = credentials else { return Ok(Self::default()) };
-        if let Some(provider) = written.providers.iter().find(|it| **it != CredentialProvider::Default) {
-            let name = format!("{provider:?}").to_lowercase();
-            let invalid =
-                Invalid::new(format_args!("usher does not support the credential provider `{name}`"));
-            return Err(invalid.with_help("name a pull Secret under `secrets`").within("providers"));
-        }
-        let access = Access { insecure: written.allow_insecure_registry, secrets: written.secrets.clone() };
-        Ok(Self { access, ..Self::default() })
+    pub fn reaching(credentials: Option<&RegistryCredentials>) -> Self {
+        let access = credentials.cloned().map(|it| Access {
+            insecure: it.allow_insecure_registry,
+            secrets: it.secrets,
+            providers: it.providers,
+        });
+        Self { access: access.unwrap_or_default(), ..Self::default() }
+    }
+
+    /// A key without a log needs none, and then no TUF repository has to be reached.
+    pub fn needs_trusted_root(&self) -> bool {
+        let Logs { ignore_log, ignore_sct, log_key, sct_key, .. } = &self.logs;
+        let knows_scts = *ignore_sct || sct_key.is_some();
+        let knows_signer = match &self.signer {
+            Signer::Keyless { roots, .. } => roots.is_some() && knows_scts,
+            Signer::Certificate { certificate: None, .. } => knows_scts,
+            _ => true,
+        };
+        !knows_signer || !ignore_log && log_key.is_none()
     }
 
     pub fn to_json(&self) -> serde_json::Value {
@@ -103,20 +158,27 @@ impl Terms {
     pub(super) fn hashing(self, hash: &str) -> Result<Self, Invalid> {
         match hash.to_lowercase().as_str() {
             "" | "sha256" => Ok(self),
-            hash @ ("sha384" | "sha512") => Ok(Self { hash: hash.to_owned(), ..self }),
+            hash @ ("sha224" | "sha384" | "sha512") => Ok(Self { hash: hash.to_owned(), ..self }),
             _ => Err(Invalid::new(format_args!("usher does not support signatures with {hash}"))),
         }
     }
 }
 
 impl Signer {
-    pub(super) fn keys(text: &str) -> Result<Self, Invalid> {
-        match text.trim().split_once("://") {
-            Some((scheme, _)) if !text.trim().starts_with(SECRET_SCHEME) && !scheme.contains("{{") => {
-                Err(Invalid::new(format_args!("usher does not support KMS keys or others at `{scheme}://`")))
+    pub fn keys(text: &str) -> Result<Self, Invalid> {
+        match Self::scheme_of(text) {
+            Some(scheme) if !KEY_SCHEMES.contains(&scheme) => {
+                let invalid = Invalid::new(format_args!("usher does not support keys at `{scheme}://`"));
+                Err(invalid.with_help(format_args!("give PEM, or one of {}://", KEY_SCHEMES.join("://, "))))
             }
             _ => Ok(Self::Keys(text.to_owned())),
         }
+    }
+
+    /// `None` for PEM, and for what starts with a variable.
+    pub fn scheme_of(keys: &str) -> Option<&str> {
+        let (scheme, _) = keys.trim().split_once("://")?;
+        scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()).then_some(scheme)
     }
 }
 
@@ -145,15 +207,8 @@ pub(super) struct Proof<'a> {
 }
 
 impl<'a> Proof<'a> {
-    pub fn ask(
-        question: Question,
-        reference: &str,
-        detail: &str,
-        terms: &str,
-        rt: &Runtime<'a>,
-    ) -> Eval<'a, Self> {
-        let policy_namespace = rt.policy_namespace().unwrap_or_default();
-        let answer = rt.fetch(&Query::Image { question, reference, detail, terms, policy_namespace })?;
+    pub fn ask(query: &Query<'_>, rt: &Runtime<'a>) -> Eval<'a, Self> {
+        let answer = rt.fetch(query)?;
         let count = |field| answer.field(field).as_i64().and_then(|n| usize::try_from(n).ok()).unwrap_or(0);
         Ok(Self {
             verified: count("verified"),

@@ -62,13 +62,14 @@ pub enum Query<'q> {
         projection: &'q str,
     },
     /// `terms` is JSON, or empty: whose signature counts, and how the registry is reached. `policy_namespace` is the
-    /// namespace of a namespaced policy.
+    /// namespace of a namespaced policy. `pull_secrets` are the Pod's, as `NAMESPACE/NAME` with commas between.
     Image {
         question: Question,
         reference: &'q str,
         detail: &'q str,
         terms: &'q str,
         policy_namespace: &'q str,
+        pull_secrets: &'q str,
     },
 }
 
@@ -85,7 +86,7 @@ pub enum Question {
     Signature,
     /// Who has signed statements about its digest, with the predicate type in `detail`.
     Attestation,
-    /// Who has signed a manifest. `reference` is the JSON of the message and its signatures.
+    /// Who has signed a manifest. `reference` is the JSON of the annotations that say so.
     Blob,
 }
 

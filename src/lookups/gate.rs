@@ -78,6 +78,12 @@ impl Gate {
         Self { allowed, ..Self::default() }
     }
 
+    /// For calls whose address no policy and no request can choose.
+    pub fn open() -> Self {
+        let everything = [IpNet::V4(Default::default()), IpNet::V6(Default::default())];
+        Self::allowing(everything.map(Allowance::Range).into())
+    }
+
     /// With the operator's limits on the calls that policies make.
     #[must_use]
     pub fn limited(

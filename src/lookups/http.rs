@@ -63,6 +63,12 @@ impl HttpClient {
         Self { gate: Arc::new(gate), proxies: Matcher::from_env(), clients: Mutex::default() }
     }
 
+    /// For services that only this machine can reach.
+    #[must_use]
+    pub fn without_proxies(self) -> Self {
+        Self { proxies: Matcher::builder().build(), ..self }
+    }
+
     /// Returns the answer, whatever its status, unless its body is longer than `limit`.
     pub async fn send(&self, call: &HttpCall, limit: usize) -> Result<Response<Vec<u8>>, String> {
         let (head, body) = self.open(call).await?.into_parts();

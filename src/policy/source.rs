@@ -24,7 +24,7 @@ impl Source {
         Arc::new(Self { name: name.into(), text: text.into(), from_folder: false })
     }
 
-    pub(super) fn decode(name: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
+    pub fn decode(name: String, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
         match yaml::text_of(bytes) {
             Ok(text) => Ok(Self { name, text, from_folder: false }),
             Err(error) => Err(Diagnostic::error(format_args!("{name}:{}: {}", error.line, error.message))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Gateway;
+use super::policy_bundle::PolicyBundle;
 use super::watch::{Watched, hash_of};
 use crate::engine::{Compiled, Settings, Snapshot};
 use crate::policy::{Definition, Diagnostic, Diagnostics, Loaded, PolicySet, Source, files};
@@ -22,6 +23,7 @@ struct Document {
 
 pub struct PolicyFiles {
     paths: Vec<PathBuf>,
+    bundles: Vec<PolicyBundle>,
     /// The documents in force, by the hash of the files that were loaded together.
     loaded: HashMap<u64, Arc<[Document]>>,
     /// Whether a file holds one of Kubernetes' own policies or a binding, by the hash of the file.
@@ -30,7 +32,12 @@ pub struct PolicyFiles {
 
 impl PolicyFiles {
     pub fn new(paths: Vec<PathBuf>) -> Self {
-        Self { paths, loaded: HashMap::new(), holds_native: HashMap::new() }
+        Self { paths, bundles: Vec::new(), loaded: HashMap::new(), holds_native: HashMap::new() }
+    }
+
+    #[must_use]
+    pub fn with_bundles(self, bundles: Vec<PolicyBundle>) -> Self {
+        Self { bundles, ..self }
     }
 
     fn compile(&mut self, sources: &[Arc<Source>]) -> Result<Snapshot, Diagnostics> {
@@ -115,11 +122,22 @@ impl Watched for PolicyFiles {
     type Error = Diagnostics;
 
     fn read(&self) -> Result<Self::Content, Diagnostics> {
-        Ok(files::read(&self.paths)?)
+        let mut sources = files::read(&self.paths)?;
+        for bundle in &self.bundles {
+            sources.extend(bundle.read()?);
+        }
+        Ok(sources)
     }
 
     fn load(&mut self, sources: Self::Content, gateway: &Gateway) -> Result<(), Diagnostics> {
+        let had_policies = self.loaded.values().any(|group| !group.is_empty());
+        let before = self.loaded.clone();
         let snapshot = Arc::new(self.compile(&sources)?);
+        // A folder that is being replaced is empty for a while, and must not switch every policy off.
+        if had_policies && self.loaded.values().all(|group| group.is_empty()) {
+            self.loaded = before;
+            return Err(Diagnostic::error("no policy is left; to admit every request, restart usher").into());
+        }
         gateway.install(snapshot.clone());
         for object in self.repeated() {
             tracing::warn!(object, "several files define this, and all are in force; rename or remove one");

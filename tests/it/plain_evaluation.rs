@@ -14,7 +14,7 @@ use usher::value::{Parser, Value};
 
 use crate::support::{repository, shared};
 
-const REVIEWS: [&str; 4] = ["pod-typical", "pod-violating", "pod-update", "deployment"];
+const REVIEWS: [&str; 4] = ["pod-typical", "pod-violating", "pod-update", "deployment-create"];
 
 /// Removes, copies or replaces one part of `json`, at any depth.
 fn disturb(json: &mut Json, rng: &mut Rng) {

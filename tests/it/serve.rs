@@ -11,6 +11,7 @@ mod reviews;
 mod shutdown;
 
 use std::ops::{Deref, DerefMut};
+use std::process::Command;
 
 use base64::Engine;
 use serde_json::{Value, json};
@@ -33,23 +34,27 @@ spec:
 ";
 
 /// usher with a certificate that its client trusts, running in a folder of its own.
-struct Webhook {
+pub struct Webhook {
     usher: Usher,
     files: Files,
     authority: Authority,
 }
 
 impl Webhook {
-    fn start(policies: &str, flags: &[&str]) -> Self {
+    pub fn start(policies: &str, flags: &[&str]) -> Self {
         Self::start_in(Files::new(&[("policies/policies.yaml", policies)]), Authority::generate(), flags)
     }
 
     /// Serves the folder `policies`, with the certificate in the folder `tls` or else a new one.
     fn start_in(files: Files, authority: Authority, flags: &[&str]) -> Self {
+        Self::start_as(usher(), files, authority, flags)
+    }
+
+    /// The same, with a `command` that has its environment.
+    pub fn start_as(mut command: Command, files: Files, authority: Authority, flags: &[&str]) -> Self {
         if !files.path("tls").exists() {
             authority.issue().write(&files.path("tls"));
         }
-        let mut command = usher();
         command.args(["serve", "--policies=policies", "--tls-cert=tls/tls.crt", "--tls-key=tls/tls.key"]);
         let usher = Usher::start(command.args(flags).current_dir(files.path("")));
         Self { usher, files, authority }
@@ -63,6 +68,12 @@ impl Webhook {
     #[track_caller]
     fn ask(&self, path: &str, review: impl AsRef<[u8]>) -> Value {
         self.client().post(path, review).success()["response"].take()
+    }
+
+    /// Why the creation of `object` is denied, if it is.
+    pub fn refusal(&self, object: &Value) -> Option<String> {
+        let response = self.ask("/validate", creation(object));
+        (response["allowed"] != true).then(|| message(&response).to_owned())
     }
 }
 

@@ -49,10 +49,6 @@
   values: [features.backgroundScan.skipResourceFilters=true]
 - why: usher logs no requests or patches; its flag --record saves reviews
   values: [features.dumpPatches.enabled=false, features.dumpPayload.enabled=false]
-- why: usher logs in to registries only with Secrets; name them in existingImagePullSecrets
-  values: [features.registryClient.credentialHelpers]
-- why: usher has no TUF client; its flag --trusted-root takes a Sigstore trusted root
-  values: [features.tuf.enabled=false, features.tuf.mirror, features.tuf.root, features.tuf.rootRaw]
 - why: usher serves Prometheus metrics over HTTP, and sends traces to its flag --otlp-endpoint
   under: [admissionController]
   values:

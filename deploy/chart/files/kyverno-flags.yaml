@@ -8,6 +8,7 @@ backgroundScan: background-scan
 backgroundScanInterval: background-scan-interval
 enablePolicyException: exception-namespace
 enableReporting: report-rules
+enableTuf: enable-tuf
 exceptionNamespace: exception-namespace
 excludeBootstrapResources: exclude-bootstrap-resources
 forceFailurePolicyIgnore: force-failure-policy-ignore
@@ -21,5 +22,9 @@ maxGlobalContextEntries: max-global-context-entries
 mutatingAdmissionPolicyReports: mutating-admission-policy-reports
 omitEvents: omit-events
 openreportsEnabled: openreports
+registryCredentialHelpers: registry-credential-helpers
+tufMirror: tuf-mirror
+tufRoot: tuf-root
+tufRootRaw: tuf-root-raw
 validatingAdmissionPolicyReports: validating-admission-policy-reports
 webhookTimeout: webhook-timeout

@@ -80,8 +80,16 @@ aggregateReports backgroundScan mutatingAdmissionPolicyReports policyReports rep
   "http-blocklist" ($features.httpCalls).blocklist
   "http-allowlist" ($features.httpCalls).allowlist
   "allow-insecure-registry" ($features.registryClient).allowInsecure
+  "registry-credential-helpers" ($features.registryClient).credentialHelpers
   "image-pull-secrets" $pullSecrets
 }}
+{{- if eq (toJson ($features.registryClient).credentialHelpers) "[]" }}
+{{- $_ := set $flags "registry-credential-helpers" "default" }}
+{{- end }}
+{{- if ($features.tuf).enabled }}
+{{- $tuf := $features.tuf }}
+{{- $_ := merge $flags (dict "enable-tuf" true "tuf-mirror" $tuf.mirror "tuf-root" $tuf.root "tuf-root-raw" $tuf.rootRaw) }}
+{{- end }}
 {{- if $tlsSecret }}
 {{- $_ := set $flags "tls-cert" "/var/run/secrets/usher/tls.crt" }}
 {{- $_ := set $flags "tls-key" "/var/run/secrets/usher/tls.key" }}

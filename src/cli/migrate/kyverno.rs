@@ -113,9 +113,9 @@ impl Kyverno {
         CONTROLLERS.into_iter().filter_map(|it| self.pod(it).field("serviceAccountName").as_str())
     }
 
-    /// The entry `name` of the admission controller's `env`.
-    pub fn variable(&self, name: &str) -> Option<Value<'_>> {
-        variable(self.deployment(ADMISSION), name)
+    /// The admission controller's `env`.
+    pub fn variables(&self) -> &[Value<'_>] {
+        container(self.deployment(ADMISSION)).field("env").items()
     }
 
     /// The value that the first controller with this flag gives it. As in Go, the last mention counts.
@@ -129,9 +129,10 @@ impl Kyverno {
         })
     }
 
-    /// The ConfigMap that the admission controller's `variable` names.
-    pub async fn config_map(&self, api: &Api, variable: &str) -> Result<Option<Document>> {
-        let Some(name) = self.variable(variable).and_then(|it| it.field("value").as_str()) else {
+    /// The ConfigMap that the admission controller's variable `key` names.
+    pub async fn config_map(&self, api: &Api, key: &str) -> Result<Option<Document>> {
+        let Some(name) = variable(self.deployment(ADMISSION), key).and_then(|it| it.field("value").as_str())
+        else {
             return Ok(None);
         };
         Ok(api

@@ -120,7 +120,7 @@ pub async fn worth_a_look(survey: &Survey, kyverno: &Kyverno) -> Result<Vec<Stri
         ];
         if identities.iter().any(|key| account.value().at(&["metadata", "annotations"]).get(key).is_some()) {
             found.push(format!(
-                "{name} has a cloud identity, but usher logs in to registries only with Secrets"
+                "{name} has a cloud identity, so give usher's ServiceAccount one too: see docs/images.md"
             ));
         }
     }

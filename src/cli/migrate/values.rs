@@ -21,7 +21,7 @@ enum Form {
 }
 
 /// Each with its default in Kyverno's chart, for which usher's own default will do, and the path of its value.
-const FLAGS: [(&str, &str, &str, Form); 25] = [
+const FLAGS: [(&str, &str, &str, Form); 30] = [
     ("admissionReports", "true", "features.admissionReports.enabled", Form::Json),
     ("aggregateReports", "true", "features.aggregateReports.enabled", Form::Json),
     ("allowHTTPInNamespacedPolicies", "false", "features.httpCalls.allowInNamespacedPolicies", Form::Json),
@@ -37,6 +37,7 @@ const FLAGS: [(&str, &str, &str, Form); 25] = [
         "reportsController.extraArgs.enableReporting",
         Form::Text,
     ),
+    ("enableTuf", "false", "features.tuf.enabled", Form::Json),
     ("exceptionNamespace", "", "features.policyExceptions.namespace", Form::Text),
     ("excludeBootstrapResources", "false", "features.excludeBootstrapResources.enabled", Form::Json),
     ("forceFailurePolicyIgnore", "false", "features.forceFailurePolicyIgnore.enabled", Form::Json),
@@ -56,6 +57,15 @@ const FLAGS: [(&str, &str, &str, Form); 25] = [
     ("openreportsEnabled", "false", "openreports.enabled", Form::Json),
     ("policyReports", "true", "features.policyReports.enabled", Form::Json),
     (
+        "registryCredentialHelpers",
+        "default,google,amazon,azure,github",
+        "features.registryClient.credentialHelpers",
+        Form::List,
+    ),
+    ("tufMirror", "", "features.tuf.mirror", Form::Text),
+    ("tufRoot", "", "features.tuf.root", Form::Text),
+    ("tufRootRaw", "", "features.tuf.rootRaw", Form::Text),
+    (
         "validatingAdmissionPolicyReports",
         "true",
         "features.validatingAdmissionPolicyReports.enabled",
@@ -65,7 +75,7 @@ const FLAGS: [(&str, &str, &str, Form); 25] = [
 ];
 
 /// The flags that change what Kyverno does when they are on, and that usher has no counterpart of.
-pub const LOST_FLAGS: [&str; 2] = ["enableTuf", "protectManagedResources"];
+pub const LOST_FLAGS: [&str; 1] = ["protectManagedResources"];
 
 const SETTINGS: [(&str, Form); 13] = [
     ("defaultRegistry", Form::Text),
@@ -83,8 +93,19 @@ const SETTINGS: [(&str, Form); 13] = [
     ("webhooks", Form::Json),
 ];
 
-const PROXY_VARIABLES: [&str; 6] =
-    ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"];
+/// The starts of the names of the variables for proxies, clouds and Vault.
+const VARIABLES: [&str; 10] = [
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "AWS_",
+    "AZURE_",
+    "GOOGLE_",
+    "GITHUB_",
+    "VAULT_",
+    "BAO_",
+    "TRANSIT_",
+];
 
 impl Form {
     fn read(self, text: &str) -> Json {
@@ -146,10 +167,13 @@ pub fn of(
     }
     let token = kyverno.volume("apicall-token").at(&["projected", "sources"]).items().first();
     token.inspect(|it| set("apiCallToken.audience", it.at(&["serviceAccountToken", "audience"]).to_json()));
-    let proxies: Vec<_> =
-        PROXY_VARIABLES.iter().filter_map(|it| kyverno.variable(it)).map(Value::to_json).collect();
-    if !proxies.is_empty() {
-        set("admissionController.container.extraEnvVars", proxies.into());
+    let is_read = |variable: &&Value<'_>| {
+        let name = variable.field("name").text().to_uppercase();
+        VARIABLES.iter().any(|start| name.starts_with(start))
+    };
+    let variables: Vec<_> = kyverno.variables().iter().filter(is_read).map(|it| it.to_json()).collect();
+    if !variables.is_empty() {
+        set("admissionController.container.extraEnvVars", variables.into());
     }
     values
 }

@@ -200,6 +200,29 @@ impl CelRule {
         self.logic.images.is_some()
     }
 
+    /// Whether this ImageValidatingPolicy finds a signature or an attestation of `image`.
+    pub(super) fn vouches_for<'a>(&'a self, image: &str, scope: &Scope<'a>) -> Eval<'a, bool> {
+        let (Logic { expressions, action, images, .. }, rt) = (&*self.logic, scope.rt);
+        let (Action::Validate(validations, _), Some(images)) = (action, images) else { return Ok(false) };
+        let roots = Self::roots(scope);
+        rt.unnoted(|| {
+            let unmet =
+                expressions.conditions.unmet(&expressions.activate(&roots, rt), FailurePolicy::Ignore, rt)?;
+            let validate =
+                |it: &Activation<'a, '_>| validations.violation(it, &mut Default::default(), rt).map(drop);
+            Ok(unmet.is_none() && images.verifies(image, expressions, &roots, scope, validate)?)
+        })
+    }
+
+    #[inline]
+    fn roots<'a>(scope: &Scope<'a>) -> Roots<'a, 'a> {
+        let mut roots = Roots::new(scope.subject);
+        if scope.rule.covers_pod_templates {
+            roots.template = PodTemplate::of(scope.subject.request.resource.resource);
+        }
+        roots
+    }
+
     pub fn mode(&self) -> Mode {
         self.logic.mode
     }
@@ -211,11 +234,7 @@ impl CelRule {
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Verdict<'a>> {
         let (subject, rt) = (scope.subject, scope.rt);
-        let mut roots = Roots::new(subject);
-        if scope.rule.covers_pod_templates {
-            roots.template = PodTemplate::of(subject.request.resource.resource);
-        }
-        let mut refusal = None;
+        let (mut roots, mut refusal) = (Self::roots(scope), None);
         if !exceptions.is_empty() {
             roots.exceptions = exception::applying(exceptions, scope)?;
             (roots.exceptions, refusal) = CelException::granted(&roots, scope)?;

@@ -25,7 +25,7 @@ impl Attestation {
         let mut types = [&written.statement_type, &written.predicate_type].into_iter();
         let predicate_type =
             types.find(|it| !it.is_empty()).ok_or_else(|| Invalid::new("a type is required"))?;
-        // As in Kyverno, without attestors anybody counts whom the trusted root has certified.
+        // As in Kyverno, without attestors anybody counts whom the trusted root has certified. For Notary, nobody has to sign.
         let anybody = Attestor { keyless: Some(KeylessAttestor::default()), ..Attestor::default() };
         let anybody = [written::AttestorSet { count: None, entries: vec![anybody] }];
         let attestors = if written.attestors.is_empty() { &anybody[..] } else { &written.attestors };
@@ -45,7 +45,10 @@ impl Attestation {
         let (rt, predicate_type, mut predicate) = (scope.rt, scope.text(&self.predicate_type)?, Value::Null);
         for set in &self.attestors {
             let tally = set.tally(scope, "; ", &mut |terms| {
-                let proof = Proof::ask(Question::Attestation, image.address(rt), predicate_type, terms, rt)?;
+                let proof = Proof::ask(
+                    &scope.image_query(Question::Attestation, image.address(rt), predicate_type, terms),
+                    rt,
+                )?;
                 for statement in proof.statements {
                     if let Err(why) = self.check(statement.field("predicate"), scope)? {
                         return Ok(Proof::refused(rt.text(format_args!(

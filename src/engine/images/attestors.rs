@@ -2,11 +2,11 @@
 
 use crate::engine::Scope;
 use crate::engine::conditions::join;
-use crate::engine::image_terms::{Identity, Logs, Proof, SECRET_SCHEME, Signer, Terms, given, lacking};
+use crate::engine::image_terms::{Identity, Logs, Proof, SECRET_SCHEME, Signer, Terms, given};
 use crate::engine::variables::compile_template;
 use crate::expr::template::Template;
 use crate::expr::{Eval, Fault, Halt};
-use crate::policy::classic::{self as written, CtLog, KeysAttestor, Rekor};
+use crate::policy::classic::{self as written, CertificateAttestor, CtLog, KeysAttestor, Rekor};
 use crate::policy::{Invalid, Locate};
 
 pub(super) struct AttestorSet {
@@ -118,8 +118,12 @@ impl Entry {
             terms = terms.hashing(&keys.signature_algorithm).within("signatureAlgorithm").within("keys")?;
             ("keys", signer_of_keys(keys), &keys.rekor, &keys.ctlog)
         } else if let Some(it) = &attestor.certificates {
-            let signer = Signer::Certificate { certificate: given(&it.cert), chain: given(&it.cert_chain) };
-            ("certificates", Ok(signer), &it.rekor, &it.ctlog)
+            ("certificates", Ok(signer_of_certificates(it, base)), &it.rekor, &it.ctlog)
+        } else if base.by_referrer
+            && attestor.keyless.as_ref().is_some_and(|it| it.rekor.is_none() && it.roots.is_empty())
+        {
+            // Only an attestation without attestors has such an entry.
+            ("keyless", Ok(Signer::Unsigned), &None, &None)
         } else if let Some(it) = &attestor.keyless {
             let identity = Identity::new([&it.subject, &it.subject_reg_exp, &it.issuer, &it.issuer_reg_exp]);
             let (roots, extensions) = (given(&it.roots), it.additional_extensions.clone());
@@ -130,9 +134,10 @@ impl Entry {
             return Err(Invalid::new("keys, certificates or keyless is required"));
         };
         terms.signer = signer.within(field)?;
-        terms.logs =
-            logs(rekor.clone().unwrap_or_default(), ctlog.clone().unwrap_or_default()).within(field)?;
-        terms.logs.ignore_log |= base.logs.ignore_log;
+        terms.logs = logs(rekor.clone().unwrap_or_default(), ctlog.clone().unwrap_or_default());
+        // A keyless signature is worth nothing without the time that a log gives it.
+        terms.logs.ignore_log |= base.logs.ignore_log && attestor.keyless.is_none();
+        terms.logs.ignore_sct |= base.logs.ignore_sct && attestor.keyless.is_none();
         let template = compile_template(&terms.to_json()).map_err(|invalid| Invalid::new(invalid.message))?;
         let fixed = template.as_constant().map(|terms| Kind::Fixed(terms.to_string().into()));
         Ok(Self { path: format!("{path}.{field}"), kind: fixed.unwrap_or(Kind::Templated(template)) })
@@ -155,22 +160,29 @@ impl Entry {
 }
 
 fn signer_of_keys(keys: &KeysAttestor) -> Result<Signer, Invalid> {
-    lacking("kms", !keys.kms.is_empty())?;
     match &keys.secret {
-        Some(secret) if keys.public_keys.is_empty() => {
-            Ok(Signer::Keys(format!("{SECRET_SCHEME}{}/{}", secret.namespace, secret.name)))
-        }
-        _ => Signer::keys(&keys.public_keys).within("publicKeys"),
+        _ if !keys.public_keys.is_empty() => Signer::keys(&keys.public_keys).within("publicKeys"),
+        Some(secret) => Ok(Signer::Keys(format!("{SECRET_SCHEME}{}/{}", secret.namespace, secret.name))),
+        None => Signer::keys(&keys.kms).within("kms"),
     }
 }
 
-fn logs(rekor: Rekor, ctlog: CtLog) -> Result<Logs, Invalid> {
-    lacking("tsaCertChain", !ctlog.tsa_cert_chain.is_empty()).within("ctlog")?;
-    Ok(Logs {
+/// In `verifyImages`, only Notary goes by referrers.
+fn signer_of_certificates(written: &CertificateAttestor, base: &Terms) -> Signer {
+    if !base.by_referrer {
+        return Signer::Certificate { certificate: given(&written.cert), chain: given(&written.cert_chain) };
+    }
+    let time_stampers = written.ctlog.as_ref().and_then(|it| given(&it.tsa_cert_chain));
+    Signer::Notary { authorities: format!("{}\n{}", written.cert, written.cert_chain), time_stampers }
+}
+
+fn logs(rekor: Rekor, ctlog: CtLog) -> Logs {
+    Logs {
         ignore_log: rekor.ignore_tlog,
         ignore_sct: ctlog.ignore_sct,
         log_key: given(&rekor.pubkey),
         sct_key: given(&ctlog.pubkey),
+        time_stampers: given(&ctlog.tsa_cert_chain),
         url: rekor.url,
-    })
+    }
 }

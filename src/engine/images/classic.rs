@@ -1,9 +1,9 @@
 //! `verifyImages`.
 
-use super::annotation;
 use super::attestation::Attestation;
 use super::attestors::AttestorSet;
 use super::image::{Held, Image, concat, is_unchanged};
+use super::{annotation, required};
 use crate::engine::conditions::{Conditions, Purpose, join};
 use crate::engine::image_terms::{Proof, Terms, given};
 use crate::engine::variables::images::Found;
@@ -125,14 +125,12 @@ impl VerifyImages {
 
 impl Verification {
     fn compile(written: &ImageVerification) -> Result<Self, Invalid> {
-        if written.signature_type == Some(SignatureType::Notary) {
-            return Err(Invalid::new("usher does not support Notary").within("type"));
-        }
         let written = &modernized(written.clone());
-        let access = Terms::reaching(written.image_registry_credentials.as_ref())
-            .within("imageRegistryCredentials")?;
+        let access = Terms::reaching(written.image_registry_credentials.as_ref());
+        let is_notary = written.signature_type == Some(SignatureType::Notary);
         let base = Terms {
             bundles_only: written.signature_type == Some(SignatureType::SigstoreBundle),
+            by_referrer: is_notary,
             repository: written.repository.clone(),
             uncached: !written.use_cache(),
             ..access.clone()
@@ -204,7 +202,7 @@ impl Verification {
         }
         let (rt, mut scope) = (scope.rt, *scope);
         let failed = |why: &str| Ok(Err(concat(&["failed to verify image ", image.name, ": ", why], rt)));
-        let resolved = match image.resolved(&self.access, rt)? {
+        let resolved = match image.resolved(&self.access, &scope)? {
             Ok(resolved) => resolved,
             Err(why) => return failed(why),
         };
@@ -215,7 +213,9 @@ impl Verification {
             scope = scope.with_variable("image", described.unwrap_or_default());
         }
         for set in &self.attestors {
-            let mut prove = |terms| Proof::ask(Question::Signature, resolved.address(rt), "", terms, rt);
+            let mut prove = |terms| {
+                Proof::ask(&scope.image_query(Question::Signature, resolved.address(rt), "", terms), rt)
+            };
             let tally = set.tally(&scope, "; ", &mut prove)?;
             if !tally.is_met() {
                 return failed(tally.reasons);
@@ -245,26 +245,12 @@ impl Verification {
     }
 }
 
-/// `required` without attestors: some other rule has to verify the image. A tenant's rule cannot do that for the
-/// cluster's.
+/// `required` without attestors: some other rule has to verify the image.
 fn is_vouched_for<'a>(found: &Found<'a>, scope: &Scope<'a>) -> Eval<'a, bool> {
-    let Scope { rt, subject, .. } = *scope;
-    let Some(snapshot) = subject.snapshot else { return Ok(false) };
-    for &slot in snapshot.slots(Phase::Validate, subject, rt) {
-        let Some(entry) = snapshot.entries.get(slot as usize) else { continue };
-        if let Some(rule) = entry.rule().filter(|rule| rule.verifies_images())
-            && let Body::Classic(body) = &rule.body
-            && entry
-                .policy
-                .namespace()
-                .is_none_or(|policy_namespace| Some(policy_namespace) == scope.policy.namespace())
-            && rule.matcher.miss(subject, rt)?.is_none()
-            && body.vouches_for(found, &Scope::new(rt, subject, &entry.policy, rule))?
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    required::any_rule(scope, |body, other| match body {
+        Body::Classic(body) => body.vouches_for(found, other),
+        _ => Ok(false),
+    })
 }
 
 /// Moves the deprecated fields, one reference and one attestor written in place, to where they belong today.

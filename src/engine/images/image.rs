@@ -1,7 +1,8 @@
 //! One image of an object: its full name, its digest, and pinning it to that.
 
+use crate::engine::Scope;
 use crate::engine::variables::images::Found;
-use crate::expr::{Eval, Query, Question, Runtime};
+use crate::expr::{Eval, Question, Runtime};
 use crate::text::{ImageRef, Wildcard};
 use crate::value::patch::{self, Dialect};
 use crate::value::{ArenaString, Value};
@@ -47,18 +48,12 @@ impl<'a> Image<'a> {
     }
 
     /// The image by the digest that it names, or that its tag stands for now.
-    pub fn resolved(self, terms: &str, rt: &Runtime<'a>) -> Eval<'a, Held<'a, Self>> {
+    pub fn resolved(self, terms: &str, scope: &Scope<'a>) -> Eval<'a, Held<'a, Self>> {
         if self.digest.is_some() {
             return Ok(Ok(self));
         }
-        let (reference, policy_namespace) = (self.address(rt), rt.policy_namespace().unwrap_or_default());
-        let answer = rt.fetch(&Query::Image {
-            question: Question::Digest,
-            reference,
-            detail: "",
-            terms,
-            policy_namespace,
-        })?;
+        let rt = scope.rt;
+        let answer = rt.fetch(&scope.image_query(Question::Digest, self.address(rt), "", terms))?;
         let Some(digest) = answer.field("digest").as_str() else {
             return Ok(Err(answer.field("refusal").text()));
         };

@@ -3,16 +3,17 @@
 use super::attestors::AttestorSet;
 use super::image::concat;
 use crate::engine::conditions::join;
-use crate::engine::image_terms::{Logs, Proof, Terms, lacking};
-use crate::engine::{Gvk, Scope, Status, Verdict};
-use crate::expr::{Eval, Question, Runtime};
+use crate::engine::image_terms::{Logs, Proof, Terms};
+use crate::engine::{Gvk, Gvr, Scope, Status, Verdict};
+use crate::expr::{Eval, Query, Question, Runtime};
 use crate::policy::classic::{self as written, IgnoredFields, ObjectReference};
-use crate::policy::{FailurePolicy, Invalid, Locate};
+use crate::policy::{FailurePolicy, Invalid};
 use crate::text::wildcard;
-use crate::value::{ArenaVec, Value};
+use crate::value::{ArenaVec, Object, Value};
 
 const DEFAULT_DOMAIN: &str = "cosign.sigstore.dev";
-const UNSIGNED: &str = "YAML manifest not found for this resource: message not found";
+const DRY_RUN_NAMESPACE: &str = "kyverno-dryrun";
+const DRY_RUN_SUFFIX: &str = "-dryrun";
 
 /// By kind, what the API server and common tools fill in.
 const FILLED_IN: [(&str, &str); 6] = [
@@ -51,16 +52,15 @@ pub struct Manifests {
     /// The annotations' domain, with its slash.
     prefix: String,
     ignored: Vec<IgnoredFields>,
+    /// The namespace of dry runs, if the rule asks for them.
+    dry_run: Option<String>,
 }
 
 impl Manifests {
     pub fn compile(written: &written::Manifests) -> Result<Self, Invalid> {
-        lacking("dryRun", written.dry_run.enable)?;
-        lacking("repository", !written.repository.is_empty())?;
         if written.attestors.is_empty() {
             return Err(Invalid::new("an attestor is required").within("attestors"));
         }
-        check_attestors(&written.attestors).within("attestors")?;
         let domain =
             if written.annotation_domain.is_empty() { DEFAULT_DOMAIN } else { &written.annotation_domain };
         let of_kind = |kind: &str, fields: Vec<String>| IgnoredFields {
@@ -71,27 +71,33 @@ impl Manifests {
         ignored.extend(
             FILLED_IN.map(|(kind, all)| of_kind(kind, all.split_whitespace().map(Into::into).collect())),
         );
-        let own = ["message", "signature*", "certificate*", "bundle*"];
+        let own = ["message", "signature*", "certificate*", "bundle*", "resourceBundleRef", "imageRef"];
         ignored.push(of_kind("*", own.map(|name| format!("metadata.annotations.{domain}/{name}")).into()));
-        let base = Terms { logs: Logs { ignore_log: true, ..Logs::default() }, ..Terms::default() };
+        let logs = Logs { ignore_log: true, ignore_sct: true, ..Logs::default() };
+        let base = Terms { logs, repository: written.repository.clone(), ..Terms::default() };
+        let written::DryRun { enable, namespace } = &written.dry_run;
+        let dry_run =
+            enable.then(|| if namespace.is_empty() { DRY_RUN_NAMESPACE } else { namespace }.to_owned());
         let attestors = AttestorSet::compile_all(&written.attestors, &base, "")?;
-        Ok(Self { attestors, prefix: format!("{domain}/"), ignored })
+        Ok(Self { attestors, prefix: format!("{domain}/"), ignored, dry_run })
     }
 
     pub fn evaluate<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, Option<Verdict<'a>>> {
         let (rt, object, mut successes) = (scope.rt, scope.subject.object, "");
-        if scope.subject.request.object.is_null() {
+        let request = scope.subject.request;
+        let is_own_dry_run =
+            self.dry_run.is_some() && request.dry_run && request.object_name().ends_with(DRY_RUN_SUFFIX);
+        if request.object.is_null() || is_own_dry_run {
             return Ok(None);
         }
-        let signed = self.signed(object, rt);
+        let annotations = self.annotations(object, rt);
         for set in &self.attestors {
             let mut is_forged = false;
             let tally = set.tally(scope, ",", &mut |terms| {
-                let Some(signed) = signed else { return Ok(Proof::refused(UNSIGNED)) };
-                let proof = Proof::ask(Question::Blob, signed, "", terms, rt)?;
-                is_forged |= proof.verified < proof.signers;
+                let proof = Proof::ask(&scope.image_query(Question::Blob, annotations, "", terms), rt)?;
+                is_forged |= proof.refusal.starts_with("no matching signatures");
                 let mismatch =
-                    if proof.verified > 0 { self.mismatch(object, proof.statements, rt)? } else { None };
+                    if proof.verified > 0 { self.mismatch(proof.statements, scope)? } else { None };
                 Ok(mismatch.map_or(proof, Proof::refused))
             })?;
             let counts =
@@ -110,28 +116,16 @@ impl Manifests {
         Ok(Some(Verdict::pass(concat(&["verified manifest signatures; ", successes], rt))))
     }
 
-    /// The message and the signatures in the object's annotations, as JSON.
-    fn signed<'a>(&self, object: Value<'a>, rt: &Runtime<'a>) -> Option<&'a str> {
+    /// The object's annotations in the signer's domain, as JSON.
+    fn annotations<'a>(&self, object: Value<'a>, rt: &Runtime<'a>) -> &'a str {
         let all = object.at(&["metadata", "annotations"]).members();
-        let (mut message, mut signatures) = (None, ArenaVec::new_in(rt.arena()));
-        for (name, value) in all.filter_map(|(name, value)| Some((name.strip_prefix(&self.prefix)?, value))) {
-            if name == "message" {
-                message = Some(value);
-            } else if name.starts_with("signature") {
-                signatures.push(value);
-            }
-        }
-        let members = [("message", message?), ("signatures", Value::Array(signatures.into_bump_slice()))];
-        Some(rt.text(format_args!("{}", Value::object(&members, rt.arena()))))
+        let own = all.filter_map(|(name, value)| Some((name.strip_prefix(&self.prefix)?, value)));
+        rt.text(format_args!("{}", Value::object(&ArenaVec::from_iter_in(own, rt.arena()), rt.arena())))
     }
 
-    /// Why `object` is none of the `signed` ones.
-    fn mismatch<'a>(
-        &self,
-        object: Value<'a>,
-        signed: &[Value<'a>],
-        rt: &Runtime<'a>,
-    ) -> Eval<'a, Option<&'a str>> {
+    /// Why the object is none of the `signed` ones.
+    fn mismatch<'a>(&'a self, signed: &[Value<'a>], scope: &Scope<'a>) -> Eval<'a, Option<&'a str>> {
+        let (object, rt) = (scope.subject.object, scope.rt);
         let (Gvk { group, version, kind }, metadata) = (Gvk::of(object), object.field("metadata"));
         let actual =
             [group, version, kind, metadata.field("name").text(), metadata.field("namespace").text()];
@@ -149,26 +143,38 @@ impl Manifests {
         for &candidate in signed.iter().filter(|it| it.field("kind").text() == kind) {
             let Some(path) = difference(candidate, object, "", &ignored, rt)? else { return Ok(None) };
             why = concat(&["failed to verify signature. diff found at ", path], rt);
+            let is_namesake = candidate.at(&["metadata", "name"]) == metadata.field("name");
+            let Some(namespace) = self.dry_run.as_deref().filter(|_| is_namesake) else { continue };
+            match after_dry_run(candidate, namespace, scope) {
+                Ok(completed) if difference(completed, object, "", &ignored, rt)?.is_none() => {
+                    return Ok(None);
+                }
+                Ok(_) => {}
+                Err(fault) => {
+                    why = concat(&[why, ", and its dry run failed: ", rt.describe(fault.recoverable()?)], rt)
+                }
+            }
         }
         Ok(Some(why))
     }
 }
 
-/// Only keys are supported, and certificates that stand for theirs.
-fn check_attestors<'s>(sets: impl IntoIterator<Item = &'s written::AttestorSet>) -> Result<(), Invalid> {
-    for attestor in sets.into_iter().flat_map(|set| &set.entries) {
-        let used = [
-            ("keyless", attestor.keyless.is_some()),
-            ("certChain without cert", attestor.certificates.as_ref().is_some_and(|it| it.cert.is_empty())),
-            ("repository", !attestor.repository.is_empty()),
-            ("annotations", !attestor.annotations.is_empty()),
-        ];
-        if let Some((name, _)) = used.iter().find(|(_, is_used)| *is_used) {
-            return Err(Invalid::new(format_args!("usher does not support `{name}` for manifests")));
-        }
-        check_attestors(attestor.attestor.as_ref())?;
-    }
-    Ok(())
+/// What the cluster's defaults and webhooks make of a signed object. It is tried under another name, which is free.
+fn after_dry_run<'a>(signed: Value<'a>, namespace: &'a str, scope: &Scope<'a>) -> Eval<'a> {
+    let (rt, request, name) = (scope.rt, scope.subject.request, signed.at(&["metadata", "name"]));
+    let with = |object: Value<'a>, key, value| -> Value<'a> {
+        object.as_object().unwrap_or(Object::EMPTY).with(key, value, rt.arena()).into()
+    };
+    let named =
+        |object: Value<'a>, name| with(object, "metadata", with(object.field("metadata"), "name", name));
+    let namespace = if request.namespace.is_empty() || request.is_for_namespace() { "" } else { namespace };
+    let body = named(signed, concat(&[name.text(), DRY_RUN_SUFFIX], rt).into());
+    let body = with(body, "metadata", with(body.field("metadata"), "namespace", namespace.into()));
+    let Gvr { group, version, resource } = request.resource;
+    let root = if group.is_empty() { "/api" } else { "/apis/" };
+    let within = if namespace.is_empty() { "" } else { "/namespaces/" };
+    let path = concat(&[root, group, "/", version, within, namespace, "/", resource, "?dryRun=All"], rt);
+    Ok(named(rt.fetch(&Query::Api { method: "POST", path, body })?, name))
 }
 
 /// The dotted path of the first difference that is not ignored. What is absent counts as null.

@@ -10,6 +10,7 @@ mod cel;
 mod classic;
 mod image;
 mod manifests;
+mod required;
 
 pub use self::cel::ImageLibrary;
 pub use self::classic::VerifyImages;

@@ -83,11 +83,9 @@ impl Entry {
             let source = compile_text(&global.name).within("name").map(|name| Source::Global { name });
             ("globalReference", source, global.jmes_path.as_str(), None)
         } else if let Some(image) = &entry.image_registry {
-            let terms =
-                Terms::reaching(image.image_registry_credentials.as_ref()).within("imageRegistryCredentials");
+            let terms = Terms::reaching(image.image_registry_credentials.as_ref()).text();
             let reference = compile_text(&image.reference).within("reference");
-            let source =
-                reference.and_then(|reference| Ok(Source::Image { reference, terms: terms?.text() }));
+            let source = reference.map(|reference| Source::Image { reference, terms });
             ("imageRegistry", source, image.jmes_path.as_str(), None)
         } else {
             return Err(Invalid::new("a context entry needs a source, such as `variable` or `configMap`"));
@@ -250,9 +248,7 @@ impl Source {
             },
             Self::Global { name } => Query::Global { name: scope.text(name)?, projection: "" },
             Self::Image { reference, terms } => {
-                let (reference, policy_namespace) =
-                    (scope.text(reference)?, rt.policy_namespace().unwrap_or_default());
-                Query::Image { question: Question::Data, reference, detail: "", terms, policy_namespace }
+                scope.image_query(Question::Data, scope.text(reference)?, "", terms)
             }
         })
     }

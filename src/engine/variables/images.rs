@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use super::Scope;
 use crate::expr::jmespath::Expression;
-use crate::expr::{Eval, Runtime};
+use crate::expr::{Eval, Query, Question, Runtime};
 use crate::policy::classic::ImageExtractor;
 use crate::policy::{Invalid, Locate};
 use crate::text::ImageRef;
 use crate::value::pointer::Segment;
-use crate::value::{ArenaVec, Object, Value};
+use crate::value::{ArenaString, ArenaVec, Object, Value};
 
 pub const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
@@ -62,20 +62,52 @@ impl Extractors {
     }
 }
 
-fn find_in_pod_spec<'a>(
-    object: Value<'a>,
-    found: &mut ArenaVec<'a, Found<'a>>,
-    rt: &Runtime<'a>,
-) -> Eval<'a, ()> {
-    let prefix = match object.field("kind").text() {
+impl<'a> Scope<'a> {
+    /// A question about an image, with the pull Secrets of the Pod that is being judged.
+    pub fn image_query<'q>(
+        &self,
+        question: Question,
+        reference: &'q str,
+        detail: &'q str,
+        terms: &'q str,
+    ) -> Query<'q>
+    where
+        'a: 'q,
+    {
+        let (rt, namespace) = (self.rt, self.subject.request.namespace);
+        let spec = pod_spec(self.subject.object).map_or(Value::Null, |(_, spec)| spec);
+        let mut pull_secrets = ArenaString::new_in(rt.arena());
+        for name in spec.field("imagePullSecrets").items().iter().map(|it| it.field("name").text()) {
+            // No Secret has such a name, and here it could stand for one of another namespace.
+            if !name.is_empty() && !name.contains([',', '/']) {
+                [namespace, "/", name, ","].into_iter().for_each(|part| pull_secrets.push_str(part));
+            }
+        }
+        let (policy_namespace, pull_secrets) =
+            (rt.policy_namespace().unwrap_or_default(), pull_secrets.into_bump_str());
+        Query::Image { question, reference, detail, terms, policy_namespace, pull_secrets }
+    }
+}
+
+/// The spec of a Pod or of a controller's template, with its pointer.
+fn pod_spec(object: Value<'_>) -> Option<(&'static str, Value<'_>)> {
+    let pointer = match object.field("kind").text() {
         "Pod" => "/spec",
         "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "ReplicationController" | "StatefulSet" => {
             "/spec/template/spec"
         }
         "CronJob" => "/spec/jobTemplate/spec/template/spec",
-        _ => return Ok(()),
+        _ => return None,
     };
-    let spec = prefix.split('/').skip(1).fold(object, Value::field);
+    Some((pointer, pointer.split('/').skip(1).fold(object, Value::field)))
+}
+
+fn find_in_pod_spec<'a>(
+    object: Value<'a>,
+    found: &mut ArenaVec<'a, Found<'a>>,
+    rt: &Runtime<'a>,
+) -> Eval<'a, ()> {
+    let Some((prefix, spec)) = pod_spec(object) else { return Ok(()) };
     for group in CONTAINER_LISTS {
         for (index, container) in spec.field(group).items().iter().enumerate() {
             rt.spend(8)?;

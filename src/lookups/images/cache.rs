@@ -32,31 +32,30 @@ pub(super) static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(||
 pub struct Key<'k> {
     pub question: Question,
     pub reference: &'k str,
-    /// The query's `detail`, `terms` and `policy_namespace`.
-    pub texts: [&'k str; 3],
+    pub detail: &'k str,
+    pub terms: &'k str,
+    pub policy_namespace: &'k str,
+    pub pull_secrets: &'k str,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct OwnedKey {
     question: Question,
-    reference: String,
-    texts: [String; 3],
+    texts: [String; 5],
 }
 
 impl Key<'_> {
     pub fn owned(&self) -> OwnedKey {
-        OwnedKey {
-            question: self.question,
-            reference: self.reference.into(),
-            texts: self.texts.map(Into::into),
-        }
+        let texts = [self.reference, self.detail, self.terms, self.policy_namespace, self.pull_secrets];
+        OwnedKey { question: self.question, texts: texts.map(Into::into) }
     }
 }
 
 impl OwnedKey {
     pub fn borrowed(&self) -> Key<'_> {
-        let texts = self.texts.each_ref().map(String::as_str);
-        Key { question: self.question, reference: &self.reference, texts }
+        let [reference, detail, terms, policy_namespace, pull_secrets] =
+            self.texts.each_ref().map(String::as_str);
+        Key { question: self.question, reference, detail, terms, policy_namespace, pull_secrets }
     }
 }
 
@@ -161,8 +160,7 @@ impl Cache {
 
     fn keep(&self, key: OwnedKey, answer: Answer, lifetime: Duration) {
         let size = answer.as_ref().map_or_else(|error| error.to_string().len(), |document| document.size());
-        let bytes =
-            ENTRY_OVERHEAD + size + key.reference.len() + key.texts.iter().map(String::len).sum::<usize>();
+        let bytes = ENTRY_OVERHEAD + size + key.texts.iter().map(String::len).sum::<usize>();
         if bytes > self.limit {
             return;
         }
@@ -202,7 +200,14 @@ mod tests {
     #[test]
     fn entries_expire_and_the_oldest_make_room() {
         let cache = Cache::new(10 * ENTRY_OVERHEAD);
-        let key = |reference| Key { question: Question::Digest, reference, texts: [""; 3] };
+        let key = |reference| Key {
+            question: Question::Digest,
+            reference,
+            detail: "",
+            terms: "",
+            policy_namespace: "",
+            pull_secrets: "",
+        };
         let keep = |name, seconds| {
             cache.keep(
                 key(name).owned(),

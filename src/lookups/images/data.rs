@@ -26,9 +26,9 @@ pub async fn describe(
     let tag = image.tag.or(image.digest.is_none().then_some("latest")).unwrap_or_default();
     let mut data = json!({
         "image": image.to_string(),
-        "resolvedImage": format!("{}/{}@{digest}", repository.host, repository.path),
-        "registry": repository.host,
-        "repository": repository.path,
+        "resolvedImage": format!("{}/{}@{digest}", repository.host(), repository.path()),
+        "registry": repository.host(),
+        "repository": repository.path(),
         "manifest": manifest,
     });
     if question == Question::Data {

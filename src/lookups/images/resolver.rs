@@ -6,214 +6,199 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::cache::{Key, OwnedKey, SHORT_TTL};
-use super::registry::{Repository, locate};
-use super::signatures::{self, SignedPayload};
-use super::trust::{SignatureVerifier, Trusted};
-use super::{Answer, Environment, Problem, data, manifests, refused};
-use crate::engine::image_terms::{SECRET_SCHEME, Signer, Terms};
+use super::findings::Findings;
+use super::manifests::Annotations;
+use super::registry::{Asker, Repository, parse_reference};
+use super::{Answer, Environment, Problem, clouds, cosign, data, manifests, notary, referrers, refused};
+use crate::engine::image_terms::{Root, SECRET_SCHEME, Signer, Terms};
 use crate::expr::{LookupError, Question};
 use crate::text::ImageRef;
 use crate::value::Document;
 
-/// usher does not watch the Secrets that hold keys, so an answer that depends on one expires this soon.
-const SECRET_LIFETIME: Duration = Duration::from_secs(60);
+/// usher watches neither the Secrets that hold keys nor the tags of signed manifests, so an answer that depends on one
+/// expires this soon.
+const UNWATCHED_LIFETIME: Duration = Duration::from_secs(60);
 
 pub struct Resolver<'i> {
-    environment: &'i Environment,
-    question: Question,
-    reference: &'i str,
-    detail: &'i str,
-    policy_namespace: &'i str,
+    environment: &'i Arc<Environment>,
+    asker: Asker<'i>,
     terms: Terms,
     /// How long a successful answer is cached.
     lifetime: Duration,
 }
 
-/// The result of verification for each signer.
-struct Findings {
-    has_signed: Vec<bool>,
-    statements: Vec<Json>,
-    objections: Vec<String>,
+/// The answer, and how long it holds.
+pub async fn run(environment: Arc<Environment>, key: OwnedKey) -> (Answer, Duration) {
+    let (key, document) = (key.borrowed(), |json: Json| Ok(Arc::new(Document::from_json(&json))));
+    match answer(&environment, key).await {
+        Ok((json, lifetime)) => (document(json), lifetime),
+        Err(Problem::Unavailable(why)) => (Err(LookupError::Failed(why)), SHORT_TTL),
+        Err(problem) if key.question.is_for_data() => {
+            (Err(LookupError::NotFound(problem.to_string())), SHORT_TTL)
+        }
+        Err(Problem::Unauthorized(why)) => (document(json!({"refusal": why, "needsLogin": true})), SHORT_TTL),
+        Err(Problem::Refused(why)) => (document(json!({"refusal": why})), SHORT_TTL),
+    }
 }
 
-impl Resolver<'_> {
-    /// The answer, and how long it holds.
-    pub async fn run(environment: Arc<Environment>, key: OwnedKey) -> (Answer, Duration) {
-        let key = key.borrowed();
-        let found = match Resolver::new(&environment, key) {
-            Ok(resolver) => resolver.answer().await,
-            Err(problem) => Err(problem),
-        };
-        let document = |json: Json| Ok(Arc::new(Document::from_json(&json)));
-        match found {
-            Ok((json, lifetime)) => (document(json), lifetime),
-            Err(Problem::Refused(why)) if key.question.is_for_data() => {
-                (Err(LookupError::NotFound(why)), SHORT_TTL)
-            }
-            Err(Problem::Refused(why)) => (document(json!({"refusal": why})), SHORT_TTL),
-            Err(Problem::Unavailable(why)) => (Err(LookupError::Failed(why)), SHORT_TTL),
+async fn answer(environment: &Arc<Environment>, key: Key<'_>) -> Result<(Json, Duration), Problem> {
+    let Key { question, reference, detail, policy_namespace, pull_secrets, .. } = key;
+    let terms = match key.terms {
+        "" => Terms::default(),
+        text => serde_json::from_str(text).map_err(|_| refused("a variable in the attestor gave no text"))?,
+    };
+    let resolver = Resolver::new(environment, terms, Asker { policy_namespace, pull_secrets }).await?;
+    let (findings, attestation_type) = match question {
+        Question::Blob => (resolver.examine_manifest(reference).await?, ""),
+        Question::Digest => {
+            let image = parse_reference(reference)?;
+            return Ok((json!({"digest": resolver.open(&image).await?.digest_of(&image).await?}), SHORT_TTL));
         }
-    }
+        Question::Data | Question::Metadata => {
+            let image = parse_reference(reference)?;
+            let (mut repository, digest) = (resolver.open(&image).await?, image.digest.unwrap_or(detail));
+            return Ok((data::describe(&mut repository, question, &image, digest).await?, resolver.lifetime));
+        }
+        Question::Attestation if detail.is_empty() => return Err(refused("the attestation has no type")),
+        Question::Signature | Question::Attestation => {
+            (resolver.examine_image(reference, detail).await?, detail)
+        }
+    };
+    let (answer, lifetime) = findings.conclude(attestation_type, resolver.terms.enough);
+    Ok((answer, lifetime.min(resolver.lifetime)))
 }
 
 impl<'i> Resolver<'i> {
-    fn new(environment: &'i Environment, key: Key<'i>) -> Result<Self, Problem> {
-        let Key { question, reference, texts: [detail, terms, policy_namespace] } = key;
-        let terms: Terms = match terms {
-            "" => Terms::default(),
-            text => {
-                serde_json::from_str(text).map_err(|_| refused("a variable in the attestor gave no text"))?
+    /// Fetches the key, if the terms only say where it is.
+    pub async fn new(
+        environment: &'i Arc<Environment>,
+        mut terms: Terms,
+        asker: Asker<'i>,
+    ) -> Result<Self, Problem> {
+        let mut lifetime = if terms.uncached { Duration::ZERO } else { environment.lifetime };
+        if let Signer::Keys(keys) = &mut terms.signer {
+            if let Some(address) = keys.trim().strip_prefix(SECRET_SCHEME) {
+                *keys = environment.key_in_secret(address, asker.policy_namespace).await?;
+                lifetime = lifetime.min(UNWATCHED_LIFETIME);
+            } else if Signer::scheme_of(keys).is_some() {
+                *keys = environment.clouds.public_key(keys.trim()).await?;
+                lifetime = lifetime.min(clouds::KEY_LIFETIME / 2);
+                // A KMS signs with the algorithm that the key was made for.
+                terms.takes_any_algorithm = true;
             }
-        };
-        let lifetime = if terms.uncached { Duration::ZERO } else { environment.lifetime };
-        Ok(Self { environment, question, reference, detail, policy_namespace, terms, lifetime })
+        }
+        Ok(Self { environment, asker, terms, lifetime })
     }
 
-    async fn answer(mut self) -> Result<(Json, Duration), Problem> {
-        if let Signer::Keys(keys) = &mut self.terms.signer
-            && let Some(address) = keys.trim().strip_prefix(SECRET_SCHEME)
-        {
-            *keys = self.environment.public_key(address, self.policy_namespace).await?;
-            self.lifetime = self.lifetime.min(SECRET_LIFETIME);
-        }
-        if self.question == Question::Blob {
-            return self.verify_manifest();
-        }
-        let image = parse(self.reference)?;
-        match self.question {
-            Question::Digest => {
-                let digest = self.open(&image).await?.digest_of(image.tag.unwrap_or("latest")).await?;
-                Ok((json!({"digest": digest}), SHORT_TTL))
-            }
-            Question::Data | Question::Metadata => {
-                let (mut repository, digest) =
-                    (self.open(&image).await?, image.digest.unwrap_or(self.detail));
-                Ok((data::describe(&mut repository, self.question, &image, digest).await?, self.lifetime))
-            }
-            _ => self.verify_image(&image).await,
-        }
+    pub async fn open(&self, image: &ImageRef<'_>) -> Result<Repository<'i>, Problem> {
+        Repository::open(self.environment, image, &self.terms.access, self.asker).await
     }
 
-    async fn open(&self, image: &ImageRef<'_>) -> Result<Repository<'i>, Problem> {
-        let (place, access) = (locate(image), &self.terms.access);
-        let login = self.environment.login(&place.0, &access.secrets, self.policy_namespace).await?;
-        Ok(Repository::new(self.environment, place, login, access.insecure))
-    }
-
-    async fn verify_image(&self, image: &ImageRef<'_>) -> Result<(Json, Duration), Problem> {
+    async fn examine_image(&self, reference: &str, attestation_type: &str) -> Result<Findings, Problem> {
+        let image = parse_reference(reference)?;
         let digest = image.digest.ok_or_else(|| refused("only a digest can be verified"))?;
-        let predicate_type = match (self.question, self.detail) {
-            (Question::Attestation, "") => return Err(refused("the attestation has no type")),
-            (_, predicate_type) => predicate_type,
-        };
-        let signers = Trusted::all(&self.terms.signer).map_err(Problem::Refused)?;
-        let holder = if self.terms.repository.is_empty() { *image } else { parse(&self.terms.repository)? };
-        let (mut repository, mut findings) = (self.open(&holder).await?, Findings::of(&signers));
-        if !self.terms.bundles_only {
-            let found = signatures::tagged(&mut repository, digest, predicate_type).await?;
-            self.weigh(found, &signers, digest, &mut findings);
+        let holder =
+            if self.terms.repository.is_empty() { image } else { parse_reference(&self.terms.repository)? };
+        let repository = &mut self.open(&holder).await?;
+        match (attestation_type, &self.terms.signer) {
+            ("", _) => self.signers_of(repository, digest).await,
+            _ if self.terms.by_referrer => self.examine_referrers(repository, digest, attestation_type).await,
+            (_, Signer::Notary { .. }) => Err(refused("Notary signs referrers, and no in-toto attestations")),
+            _ => self.cosign().await?.examine(repository, digest, attestation_type).await,
         }
-        // Conditions must hold for the attestations of both formats.
-        if !predicate_type.is_empty() || !findings.suffice(self.terms.enough) {
-            let found = signatures::referring(&mut repository, digest, predicate_type).await?;
-            self.weigh(found, &signers, digest, &mut findings);
-        }
-        Ok(self.conclude(findings))
     }
 
-    fn weigh(
+    pub async fn signers_of(
         &self,
-        found: Vec<SignedPayload>,
-        signers: &[Trusted<'_>],
+        repository: &mut Repository<'_>,
         digest: &str,
-        findings: &mut Findings,
-    ) {
-        let is_attestation = self.question == Question::Attestation;
-        for signed in found {
-            if is_attestation && !(signed.is_statement && signed.claim["predicateType"] == self.detail) {
-                continue;
+    ) -> Result<Findings, Problem> {
+        match &self.terms.signer {
+            Signer::Unsigned => Ok(Findings::of(1).all_signed()),
+            Signer::Notary { authorities, time_stampers } => {
+                let verifier = notary::Verifier::new(
+                    self.environment,
+                    authorities,
+                    time_stampers.as_deref(),
+                    &self.terms.annotations,
+                )?;
+                verifier.examine(repository, digest).await
             }
-            match signed.check_claim(digest, &self.terms.annotations) {
-                Ok(()) if findings.examine(&self.verifier(digest), &signed, signers) && is_attestation => {
-                    findings.statements.push(signed.claim);
+            _ => self.cosign().await?.examine(repository, digest, "").await,
+        }
+    }
+
+    /// The newest artifact that is signed counts, since a new scan is meant to replace the one before.
+    async fn examine_referrers(
+        &self,
+        repository: &mut Repository<'_>,
+        digest: &str,
+        artifact_type: &str,
+    ) -> Result<Findings, Problem> {
+        let mut refusal = None;
+        for artifact in referrers::about(repository, digest, artifact_type).await? {
+            let mut findings = self.signers_of(repository, &artifact.digest).await?;
+            if findings.suffice(self.terms.enough) {
+                findings.statements = vec![artifact.statement(repository).await?];
+                return Ok(findings);
+            }
+            refusal = refusal.or(Some(findings.refusal("")));
+        }
+        let mut findings = Findings::of(1);
+        refusal.into_iter().for_each(|why| findings.object(why));
+        Ok(findings)
+    }
+
+    async fn examine_manifest(&self, annotations: &str) -> Result<Findings, Problem> {
+        let annotations = Annotations::parse(annotations)?;
+        // What the attestor demands is about the object, and not about its signature.
+        let terms = Terms { annotations: Default::default(), ..self.terms.clone() };
+        let verifier = cosign::Verifier::new(&terms, self.trusted_root().await?)?;
+        let mut findings = verifier.findings();
+        let references = if terms.repository.is_empty() { annotations.image() } else { &terms.repository };
+        if references.is_empty() {
+            for signed in annotations.signatures()? {
+                if verifier.is_genuine(&signed, "", &mut findings) {
+                    findings.statements = manifests::objects(&signed.signed)?;
                 }
-                Ok(()) => {}
-                Err(objection) => findings.object(objection),
+            }
+        } else {
+            let image = parse_reference(references)?;
+            let repository = &mut self.open(&image).await?;
+            let digest = repository.digest_of(&image).await?;
+            findings = verifier.examine(repository, &digest, "").await?;
+            findings.expire_in(UNWATCHED_LIFETIME);
+            if findings.verified() > 0 {
+                findings.statements = manifests::objects_in_image(repository, &digest).await?;
             }
         }
-    }
-
-    fn verify_manifest(&self) -> Result<(Json, Duration), Problem> {
-        let signers = Trusted::all(&self.terms.signer).map_err(Problem::Refused)?;
-        let mut findings = Findings::of(&signers);
-        for signed in manifests::signed(self.reference)? {
-            if findings.examine(&self.verifier(""), &signed, &signers) {
-                findings.statements = manifests::objects(&signed.signed)?;
-            }
-        }
-        Ok(self.conclude(findings))
-    }
-
-    fn verifier<'e>(&'e self, digest: &'e str) -> SignatureVerifier<'e> {
-        SignatureVerifier { terms: &self.terms, trusted_root: &self.environment.trusted_root, digest }
-    }
-
-    fn conclude(&self, findings: Findings) -> (Json, Duration) {
-        let lifetime =
-            if findings.suffice(self.terms.enough) { self.lifetime } else { SHORT_TTL.min(self.lifetime) };
-        let (verified, signers) = (findings.verified(), findings.has_signed.len());
-        let refusal = match (self.question, findings.objections.join("; ").as_str()) {
-            _ if verified == signers => String::new(),
-            (Question::Attestation, "") => {
-                format!("no attestations found for predicate type {}", self.detail)
-            }
-            (Question::Attestation, objections) => format!("no matching attestations: {objections}"),
-            (_, "") => "no signatures found".to_owned(),
-            (_, objections) => format!("no matching signatures: {objections}"),
+        let is_annotated = |object: &Json| {
+            super::signatures::check_annotations(&object["metadata"]["annotations"], &self.terms.annotations)
         };
-        let statements = findings.statements;
-        (
-            json!({"verified": verified, "signers": signers, "refusal": refusal, "statements": statements}),
-            lifetime,
-        )
-    }
-}
-
-impl Findings {
-    fn of(signers: &[Trusted<'_>]) -> Self {
-        Self { has_signed: vec![false; signers.len()], statements: Vec::new(), objections: Vec::new() }
+        if let Some(Err(objection)) = findings.statements.iter().map(is_annotated).reduce(Result::or) {
+            return Err(Problem::Refused(objection));
+        }
+        findings.statements.retain(|object| is_annotated(object).is_ok());
+        Ok(findings)
     }
 
-    /// Says whether any of the signers made `signed`.
-    fn examine(
-        &mut self,
-        verifier: &SignatureVerifier<'_>,
-        signed: &SignedPayload,
-        signers: &[Trusted<'_>],
-    ) -> bool {
-        let checks: Vec<_> = signers.iter().map(|signer| verifier.examine(signed, signer)).collect();
-        self.has_signed.iter_mut().zip(&checks).for_each(|(has_signed, check)| *has_signed |= check.is_ok());
-        let is_genuine = checks.iter().any(Result::is_ok);
-        checks.into_iter().filter_map(Result::err).for_each(|objection| self.object(objection));
-        is_genuine
+    async fn cosign(&self) -> Result<cosign::Verifier<'_>, Problem> {
+        cosign::Verifier::new(&self.terms, self.trusted_root().await?)
     }
 
-    fn object(&mut self, objection: String) {
-        const MAX_OBJECTIONS: usize = 4;
-        if self.objections.len() < MAX_OBJECTIONS && !self.objections.contains(&objection) {
-            self.objections.push(objection);
+    async fn trusted_root(&self) -> Result<Arc<str>, Problem> {
+        let (environment, terms) = (self.environment, &self.terms);
+        let tuf = match &terms.root {
+            Root::Given(root) => return Ok(root.as_str().into()),
+            Root::Tuf(tuf) if tuf.names_files() && !self.asker.policy_namespace.is_empty() => {
+                return Err(refused("a namespaced policy may name no file under `tuf`"));
+            }
+            Root::Tuf(tuf) => Some(tuf),
+            Root::Installations => environment.tuf.as_ref(),
+        };
+        match tuf.filter(|_| terms.needs_trusted_root()) {
+            Some(tuf) => environment.roots.get(tuf, environment).await,
+            None => Ok(Arc::clone(&environment.trusted_root)),
         }
     }
-
-    fn verified(&self) -> usize {
-        self.has_signed.iter().filter(|has_signed| **has_signed).count()
-    }
-
-    fn suffice(&self, enough: Option<usize>) -> bool {
-        self.verified() >= enough.unwrap_or(usize::MAX).min(self.has_signed.len())
-    }
-}
-
-fn parse(reference: &str) -> Result<ImageRef<'_>, Problem> {
-    ImageRef::parse(reference).map_err(|error| refused(format_args!("invalid image {reference:?}: {error}")))
 }

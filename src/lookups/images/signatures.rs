@@ -9,10 +9,15 @@ use sigstore_verify::types::pae;
 
 use super::Problem;
 use super::pem_blocks::pem_blocks;
-use super::registry::Repository;
+use super::registry::{Repository, items, text};
 use crate::policy::StringMap;
 
-const MAX_ATTACHED: usize = 100;
+pub const MAX_ATTACHED: usize = 100;
+
+/// The annotations of a signature's layer.
+pub const SIGNATURE: &str = "dev.cosignproject.cosign/signature";
+pub const CERTIFICATE: &str = "dev.sigstore.cosign/certificate";
+pub const LOG_ENTRY: &str = "dev.sigstore.cosign/bundle";
 
 const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";
 const SIMPLE_SIGNING: &str = "application/vnd.dev.cosign.simplesigning.v1+json";
@@ -32,16 +37,20 @@ pub struct SignedPayload {
     /// The whole signature as a Sigstore bundle, which is the form in which the transparency log's proofs are
     /// verified.
     pub bundle: Json,
+    /// Tokens by RFC 3161, and the bytes that they are about.
+    pub time_stamps: Vec<Vec<u8>>,
+    pub stamped: Vec<u8>,
 }
 
 /// The layers of the tag `sha256-….sig` or `.att`. An empty `predicate_type` asks for signatures.
 pub async fn tagged(
     repository: &mut Repository<'_>,
+    tag_prefix: &str,
     digest: &str,
     predicate_type: &str,
 ) -> Result<Vec<SignedPayload>, Problem> {
     let suffix = if predicate_type.is_empty() { "sig" } else { "att" };
-    let manifest = repository.tagged(&format!("{}.{suffix}", digest.replace(':', "-"))).await?;
+    let manifest = repository.tagged(&format!("{tag_prefix}{}.{suffix}", digest.replace(':', "-"))).await?;
     let mut found = layers(repository, &manifest.unwrap_or_default(), predicate_type).await?;
     found.retain(|signed| signed.is_statement != predicate_type.is_empty());
     Ok(found)
@@ -52,13 +61,11 @@ pub async fn referring(
     digest: &str,
     predicate_type: &str,
 ) -> Result<Vec<SignedPayload>, Problem> {
-    let (index, mut found) = (repository.referrers(digest).await?.unwrap_or_default(), Vec::new());
+    let (listed, mut found) = (repository.referrers(digest).await?, Vec::new());
     // An index under a tag does not state the right artifact types, so each manifest has to be read.
-    for listed in items(&index["manifests"]).iter().rev().take(MAX_ATTACHED) {
-        if may_be_of_type(listed, predicate_type) {
-            let manifest = repository.manifest(text(&listed["digest"])).await?;
-            found.extend(layers(repository, &manifest, predicate_type).await?);
-        }
+    for listed in listed.iter().rev().filter(|it| may_be_of_type(it, predicate_type)).take(MAX_ATTACHED) {
+        let manifest = repository.manifest(text(&listed["digest"])).await?;
+        found.extend(layers(repository, &manifest, predicate_type).await?);
     }
     Ok(found)
 }
@@ -94,31 +101,47 @@ fn may_be_of_type(described: &Json, wanted: &str) -> bool {
 }
 
 impl SignedPayload {
-    /// A bare signature over some bytes, without a certificate or a log entry.
-    pub fn bare(signed: Vec<u8>, signature: Vec<u8>) -> Self {
-        let (claim, bundle) = (Json::Null, Json::Null);
-        Self { signed, signature, claim, is_statement: false, certificates: Vec::new(), bundle }
+    /// A signature over some bytes. `annotations` are those that Cosign gives the layer of a signature.
+    pub fn of_message(message: Vec<u8>, annotations: &Json) -> Option<Self> {
+        let signature = &annotations[SIGNATURE];
+        let digest = json!({"algorithm": "SHA2_256", "digest": STANDARD.encode(sha256(&message).as_bytes())});
+        let content = json!({"messageDigest": digest, "signature": signature});
+        let (bundle, signature) = (as_bundle("messageSignature", content, annotations), decode(signature)?);
+        Some(Self {
+            signed: message,
+            claim: Json::Null,
+            is_statement: false,
+            certificates: certificates(&bundle),
+            bundle,
+            time_stamps: time_stamp(annotations).into_iter().collect(),
+            stamped: signature.clone(),
+            signature,
+        })
     }
 
     fn of_signature(payload: Vec<u8>, annotations: &Json) -> Option<Self> {
-        let signature = &annotations["dev.cosignproject.cosign/signature"];
-        let digest = json!({"algorithm": "SHA2_256", "digest": STANDARD.encode(sha256(&payload).as_bytes())});
-        let content = json!({"messageDigest": digest, "signature": signature});
-        let bundle = as_bundle("messageSignature", content, annotations);
-        let (claim, certificates) = (serde_json::from_slice(&payload).ok()?, certificates(&bundle));
-        Some(Self { claim, certificates, bundle, ..Self::bare(payload, decode(signature)?) })
+        let claim = serde_json::from_slice(&payload).ok()?;
+        Some(Self { claim, ..Self::of_message(payload, annotations)? })
     }
 
+    /// In this format the time stamp is about the whole envelope.
     fn of_envelope(envelope: Vec<u8>, annotations: &Json) -> Option<Self> {
-        Self::of_bundle(as_bundle("dsseEnvelope", serde_json::from_slice(&envelope).ok()?, annotations))
+        let signed =
+            Self::of_bundle(as_bundle("dsseEnvelope", serde_json::from_slice(&envelope).ok()?, annotations))?;
+        Some(Self { time_stamps: time_stamp(annotations).into_iter().collect(), stamped: envelope, ..signed })
     }
 
     fn of_bundle(bundle: Json) -> Option<Self> {
         let envelope = bundle.get("dsseEnvelope").filter(|envelope| envelope["payloadType"] == IN_TOTO)?;
-        let payload = decode(&envelope["payload"])?;
+        let (payload, signature) =
+            (decode(&envelope["payload"])?, decode(&envelope["signatures"][0]["sig"])?);
+        let time_stamps =
+            items(&bundle["verificationMaterial"]["timestampVerificationData"]["rfc3161Timestamps"]);
         Some(Self {
             signed: pae(IN_TOTO, &payload),
-            signature: decode(&envelope["signatures"][0]["sig"])?,
+            time_stamps: time_stamps.iter().filter_map(|it| decode(&it["signedTimestamp"])).collect(),
+            stamped: signature.clone(),
+            signature,
             claim: serde_json::from_slice(&payload).ok()?,
             is_statement: true,
             certificates: certificates(&bundle),
@@ -136,26 +159,34 @@ impl SignedPayload {
             (self.claim["critical"]["image"]["docker-manifest-digest"] == digest)
                 .then(|| &self.claim["optional"])
         };
-        let annotations = annotations.ok_or("the signature is for another image")?;
-        match wanted.iter().find(|(key, value)| annotations[key.as_str()] != value.as_str()) {
-            Some((key, value)) => Err(format!("annotations mismatch: the signature lacks {key}={value}")),
-            None => Ok(()),
-        }
+        check_annotations(annotations.ok_or("the signature is for another image")?, wanted)
     }
+}
+
+pub fn check_annotations(signed: &Json, wanted: &StringMap) -> Result<(), String> {
+    match wanted.iter().find(|(key, value)| signed[key.as_str()] != value.as_str()) {
+        Some((key, value)) => Err(format!("annotations mismatch: the signature lacks {key}={value}")),
+        None => Ok(()),
+    }
+}
+
+fn time_stamp(annotations: &Json) -> Option<Vec<u8>> {
+    let stamp: Json =
+        serde_json::from_str(text(&annotations["dev.sigstore.cosign/rfc3161timestamp"])).ok()?;
+    decode(&stamp["SignedRFC3161Timestamp"])
 }
 
 /// Converts a layer's annotations to version 0.1 of the bundle format. That version accepts a signed entry
 /// timestamp in place of an inclusion proof.
 fn as_bundle(field: &str, content: Json, annotations: &Json) -> Json {
-    let chain = ["dev.sigstore.cosign/certificate", "dev.sigstore.cosign/chain"].into_iter();
+    let chain = [CERTIFICATE, "dev.sigstore.cosign/chain"].into_iter();
     let chain = chain.map_while(|name| pem_blocks(text(&annotations[name]), "CERTIFICATE").ok()).flatten();
     let chain: Vec<_> = chain.map(|der| json!({"rawBytes": STANDARD.encode(der)})).collect();
     let mut material = match chain.is_empty() {
         true => json!({"publicKey": {}}),
         false => json!({"x509CertificateChain": {"certificates": chain}}),
     };
-    material["tlogEntries"] =
-        log_entry(text(&annotations["dev.sigstore.cosign/bundle"])).into_iter().collect();
+    material["tlogEntries"] = log_entry(text(&annotations[LOG_ENTRY])).into_iter().collect();
     json!({"mediaType": format!("{BUNDLE}+json;version=0.1"), "verificationMaterial": material, field: content})
 }
 
@@ -184,12 +215,4 @@ fn certificates(bundle: &Json) -> Vec<Vec<u8>> {
 
 pub fn decode(base64: &Json) -> Option<Vec<u8>> {
     STANDARD.decode(base64.as_str()?).ok()
-}
-
-pub fn items(json: &Json) -> &[Json] {
-    json.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(json: &Json) -> &str {
-    json.as_str().unwrap_or_default()
 }

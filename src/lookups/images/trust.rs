@@ -1,13 +1,13 @@
 //! Whether a signature is that of the signer whom a policy names. The cryptography is Sigstore's and webpki's.
 
-use std::time::Duration;
-
+use aws_lc_rs::digest::{self, Digest};
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1, ECDSA_P384_SHA384_ASN1, UnparsedPublicKey};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rustls::pki_types::{CertificateDer, UnixTime};
+use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use sigstore_verify::crypto::{
-    CertificateInfo, KeyAlgorithm, WEBPKI_VERIFICATION_ALGS, parse_certificate_info, sha256, verify_signature,
+    CertificateInfo, KeyAlgorithm, parse_certificate_info, sha256, verify_signature,
 };
 use sigstore_verify::trust_root::TrustedRoot;
 use sigstore_verify::types::{
@@ -15,16 +15,14 @@ use sigstore_verify::types::{
 };
 use sigstore_verify::{Policy, PublicKeyVerificationPolicy, VerificationPolicy, Verifier};
 
+use super::certificates::{CODE_SIGNING, Checked, check_chain, is_signed_by};
 use super::pem_blocks::pem_blocks;
-use super::signatures::{SignedPayload, items};
+use super::registry::items;
+use super::signatures::SignedPayload;
+use super::time_stamp::{self, TimeStamp};
 use crate::engine::image_terms::{Identity, Logs, Signer, Terms};
 use crate::policy::StringMap;
 use crate::text::{go_regex, wildcard};
-
-/// The object identifier 1.3.6.1.5.5.7.3.3.
-const CODE_SIGNING: &[u8] = &[0x2b, 6, 1, 5, 5, 7, 3, 3];
-
-type Checked<T = ()> = Result<T, String>;
 
 /// One signer.
 pub enum Trusted<'t> {
@@ -44,7 +42,9 @@ impl<'t> Trusted<'t> {
         let certificates =
             |pem: &Option<String>| pem.as_ref().map(|pem| pem_blocks(pem, "CERTIFICATE")).transpose();
         Ok(match signer {
-            Signer::Nobody => Vec::new(),
+            Signer::Nobody | Signer::Unsigned | Signer::Notary { .. } => {
+                return Err("the attestor is not for Cosign".into());
+            }
             Signer::Keys(pem) => {
                 pem_blocks(pem, "PUBLIC KEY")?.into_iter().map(DerPublicKey::new).map(Self::Key).collect()
             }
@@ -53,11 +53,8 @@ impl<'t> Trusted<'t> {
                     (Some(own), chain) => {
                         // The policy names this very certificate, so it is accepted even if it has expired.
                         let info = describe(&own)?;
-                        let issued =
-                            Duration::from_secs(info.not_before.as_second().try_into().unwrap_or_default());
-                        chain.map_or(Ok(()), |chain| {
-                            check_chain(&own, &chain, UnixTime::since_unix_epoch(issued))
-                        })?;
+                        let issued = Timestamp::from_second(info.not_before.as_second()).unwrap_or_default();
+                        chain.map_or(Ok(()), |chain| check_chain(&own, &chain, CODE_SIGNING, issued))?;
                         vec![Self::Key(info.public_key)]
                     }
                     (None, None) => return Err("neither a certificate nor a chain is given".into()),
@@ -86,6 +83,7 @@ pub struct SignatureVerifier<'e> {
 
 impl SignatureVerifier<'_> {
     pub fn examine(&self, signed: &SignedPayload, signer: &Trusted<'_>) -> Checked {
+        let stamp = self.time_stamp(signed)?;
         match signer {
             Trusted::Key(key) => {
                 self.check_signature(signed, key)?;
@@ -94,7 +92,7 @@ impl SignatureVerifier<'_> {
             Trusted::Certified { authorities, identities, extensions } => {
                 let info = describe(&signed.certificates)?;
                 self.check_signature(signed, &info.public_key)?;
-                self.check_certificate(signed, authorities.as_deref())?;
+                self.check_certificate(signed, authorities.as_deref(), stamp.map(|it| it.time))?;
                 check_identity(&info, identities)?;
                 extensions
                     .iter()
@@ -108,17 +106,38 @@ impl SignatureVerifier<'_> {
     /// In its older format Cosign uses the configured hash algorithm. In bundles it uses the one that suits the
     /// key.
     fn check_signature(&self, signed: &SignedPayload, key: &DerPublicKey) -> Checked {
-        let algorithm = KeyAlgorithm::from_spki(key).map_err(|error| error.to_string())?;
-        let hash = match self.terms.hash.as_str() {
-            "sha384" => HashAlgorithm::Sha2384,
-            "sha512" => HashAlgorithm::Sha2512,
-            _ => HashAlgorithm::Sha2256,
+        let holds = match self.terms.hash.as_str() {
+            _ if self.terms.takes_any_algorithm
+                && is_signed_by(key.as_bytes(), &signed.signed, &signed.signature) =>
+            {
+                true
+            }
+            "sha224" if holds_with_sha224(signed, key) => true,
+            hash => {
+                let algorithm = KeyAlgorithm::from_spki(key).map_err(|error| error.to_string())?;
+                let hash = match hash {
+                    "sha384" => HashAlgorithm::Sha2384,
+                    "sha512" => HashAlgorithm::Sha2512,
+                    _ => HashAlgorithm::Sha2256,
+                };
+                let signature = SignatureBytes::from_bytes(&signed.signature);
+                let mut schemes = algorithm
+                    .resolve_signing_scheme(hash)
+                    .into_iter()
+                    .chain([algorithm.default_signing_scheme()]);
+                schemes.any(|scheme| verify_signature(key, &signed.signed, &signature, scheme).is_ok())
+            }
         };
-        let signature = SignatureBytes::from_bytes(&signed.signature);
-        let mut schemes =
-            algorithm.resolve_signing_scheme(hash).into_iter().chain([algorithm.default_signing_scheme()]);
-        let holds = schemes.any(|scheme| verify_signature(key, &signed.signed, &signature, scheme).is_ok());
         if holds { Ok(()) } else { Err("invalid signature".into()) }
+    }
+
+    /// `None` unless the policy names an authority and the signature has a time stamp.
+    fn time_stamp(&self, signed: &SignedPayload) -> Checked<Option<TimeStamp>> {
+        let Some(pem) = &self.terms.logs.time_stampers else { return Ok(None) };
+        let authorities = pem_blocks(pem, "CERTIFICATE")?;
+        let stamps =
+            signed.time_stamps.iter().map(|token| time_stamp::verify(token, &signed.stamped, &authorities));
+        stamps.reduce(Result::or).transpose()
     }
 
     fn check_log_of_key(&self, signed: &SignedPayload, key: &DerPublicKey) -> Checked {
@@ -135,13 +154,27 @@ impl SignatureVerifier<'_> {
         }
     }
 
-    fn check_certificate(&self, signed: &SignedPayload, authorities: Option<&[Vec<u8>]>) -> Checked {
+    fn check_certificate(
+        &self,
+        signed: &SignedPayload,
+        authorities: Option<&[Vec<u8>]>,
+        stamped_at: Option<Timestamp>,
+    ) -> Checked {
         let Logs { ignore_log, ignore_sct, .. } = self.terms.logs;
+        let check_at = |time| {
+            let issuers = trusted_root(&self.root(authorities)?)?
+                .fulcio_certs()
+                .into_iter()
+                .map(DerCertificate::into_bytes);
+            check_chain(&signed.certificates, &issuers.collect::<Vec<_>>(), CODE_SIGNING, time)
+        };
         let stamps = &signed.bundle["verificationMaterial"]["timestampVerificationData"]["rfc3161Timestamps"];
-        if ignore_log && ignore_sct && items(stamps).is_empty() {
+        match stamped_at {
+            Some(time) if ignore_log && ignore_sct => return check_at(time),
+            Some(time) => check_at(time)?,
             // Nothing trusted says when it was signed, so the certificate has to be valid now.
-            let issuers = self.root(authorities)?.fulcio_certs().into_iter().map(DerCertificate::into_bytes);
-            return check_chain(&signed.certificates, &issuers.collect::<Vec<_>>(), UnixTime::now());
+            None if ignore_log && ignore_sct && items(stamps).is_empty() => return check_at(Timestamp::now()),
+            None => {}
         }
         let mut policy = VerificationPolicy::any_identity();
         if ignore_log {
@@ -164,7 +197,29 @@ impl SignatureVerifier<'_> {
         {
             return Err("the signature carries no entry of a transparency log".into());
         }
-        let bundle = Bundle::from_json(&signed.bundle.to_string()).map_err(|error| error.to_string())?;
+        let mut root = self.root(authorities)?;
+        let (Some(stamp), Some(pem)) = (self.time_stamp(signed)?, &self.terms.logs.time_stampers) else {
+            return self.verify(signed, &signed.bundle, &root, policy);
+        };
+        // The time stamp is good. Sigstore's check cannot read every one, so it gets it only if it has no other time.
+        let with_stamps = |tokens: &[Vec<u8>]| {
+            let (mut bundle, stamps) = (
+                signed.bundle.clone(),
+                tokens.iter().map(|it| json!({"signedTimestamp": STANDARD.encode(it)})),
+            );
+            bundle["verificationMaterial"]["timestampVerificationData"] =
+                json!({"rfc3161Timestamps": Json::from_iter(stamps)});
+            bundle
+        };
+        let mut chain = pem_blocks(pem, "CERTIFICATE")?;
+        chain.retain(|it| *it != stamp.certificate);
+        root["timestampAuthorities"] = authorities_of(&[vec![stamp.certificate], chain].concat());
+        self.verify(signed, &with_stamps(&[]), &root, policy)
+            .or_else(|_| self.verify(signed, &with_stamps(&signed.time_stamps), &root, policy))
+    }
+
+    fn verify(&self, signed: &SignedPayload, bundle: &Json, root: &Json, policy: &impl Policy) -> Checked {
+        let bundle = Bundle::from_json(&bundle.to_string()).map_err(|error| error.to_string())?;
         // The certificate whose identity was checked must be the one that is verified.
         if bundle.signing_certificate().map(DerCertificate::as_bytes)
             != signed.certificates.first().map(Vec::as_slice)
@@ -178,53 +233,68 @@ impl SignatureVerifier<'_> {
         } else {
             Artifact::from_blob(&signed.signed)
         };
-        let verifier = Verifier::new(&self.root(authorities)?).map_err(|error| error.to_string())?;
+        let verifier = Verifier::new(&trusted_root(root)?).map_err(|error| error.to_string())?;
         verifier.verify(artifact, &bundle, policy).map(drop).map_err(|error| error.to_string())
     }
 
     /// The trusted root, with what the policy gives in place of its authorities and logs.
-    fn root(&self, authorities: Option<&[Vec<u8>]>) -> Checked<TrustedRoot> {
-        let mut root: Json = serde_json::from_str(self.trusted_root).map_err(|error| error.to_string())?;
+    fn root(&self, authorities: Option<&[Vec<u8>]>) -> Checked<Json> {
+        let root = serde_json::from_str(self.trusted_root).map(Json::Object);
+        let mut root = root.map_err(|error| format!("the trusted root is invalid: {error}"))?;
         let Logs { url, log_key, sct_key, .. } = &self.terms.logs;
         for (field, keys) in [("tlogs", log_key), ("ctlogs", sct_key)] {
             if let Some(keys) = keys {
-                root[field] = pem_blocks(keys, "PUBLIC KEY")?.iter().map(|key| log(url, key)).collect();
+                root[field] = logs_of(url, keys)?;
             }
         }
         if let Some(authorities) = authorities {
-            let chain: Json =
-                authorities.iter().map(|der| json!({"rawBytes": STANDARD.encode(der)})).collect();
-            root["certificateAuthorities"] = json!([{"uri": "", "certChain": {"certificates": chain}}]);
+            root["certificateAuthorities"] = authorities_of(authorities);
         }
-        TrustedRoot::from_json(&root.to_string()).map_err(|error| error.to_string())
+        Ok(root)
     }
 }
 
-fn log(url: &str, key: &[u8]) -> Json {
-    json!({
-        "baseUrl": url,
-        "hashAlgorithm": "SHA2_256",
-        "publicKey": {"rawBytes": STANDARD.encode(key), "keyDetails": "PUBLIC_KEY_DETAILS_UNSPECIFIED"},
-        "logId": {"keyId": STANDARD.encode(sha256(key).as_bytes())},
-    })
+fn trusted_root(root: &Json) -> Checked<TrustedRoot> {
+    TrustedRoot::from_json(&root.to_string()).map_err(|error| format!("the trusted root is invalid: {error}"))
+}
+
+/// As a trusted root lists them.
+pub fn authorities_of(chain: &[Vec<u8>]) -> Json {
+    let chain = Json::from_iter(chain.iter().map(|der| json!({"rawBytes": STANDARD.encode(der)})));
+    json!([{"uri": "", "certChain": {"certificates": chain}}])
+}
+
+/// As a trusted root lists them. `keys` is PEM.
+pub fn logs_of(url: &str, keys: &str) -> Checked<Json> {
+    let log = |key: &Vec<u8>| {
+        json!({
+            "baseUrl": url,
+            "hashAlgorithm": "SHA2_256",
+            "publicKey": {"rawBytes": STANDARD.encode(key), "keyDetails": "PUBLIC_KEY_DETAILS_UNSPECIFIED"},
+            "logId": {"keyId": STANDARD.encode(sha256(key).as_bytes())},
+        })
+    };
+    Ok(pem_blocks(keys, "PUBLIC KEY")?.iter().map(log).collect())
+}
+
+/// No library has ECDSA with SHA-224. ECDSA reads a hash as a number, so one with zeros in front is the same to it.
+fn holds_with_sha224(signed: &SignedPayload, key: &DerPublicKey) -> bool {
+    let hash = digest::digest(&digest::SHA224, &signed.signed);
+    [(&ECDSA_P256_SHA256_ASN1, &digest::SHA256), (&ECDSA_P384_SHA384_ASN1, &digest::SHA384)].into_iter().any(
+        |(curve, longer)| {
+            let padded = [&vec![0; longer.output_len() - hash.as_ref().len()], hash.as_ref()].concat();
+            Digest::import_less_safe(&padded, longer)
+                .and_then(|padded| {
+                    UnparsedPublicKey::new(curve, key.as_bytes()).verify_digest(&padded, &signed.signature)
+                })
+                .is_ok()
+        },
+    )
 }
 
 fn describe(chain: &[Vec<u8>]) -> Checked<CertificateInfo> {
     let own = chain.first().ok_or("the signature comes without a certificate")?;
     parse_certificate_info(&DerCertificate::from_bytes(own)).map_err(|error| error.to_string())
-}
-
-fn check_chain(chain: &[Vec<u8>], authorities: &[Vec<u8>], time: UnixTime) -> Checked {
-    let [chain, authorities] = [chain, authorities]
-        .map(|all| all.iter().map(|der| CertificateDer::from(der.as_slice())).collect::<Vec<_>>());
-    let (own, intermediates) = chain.split_first().ok_or("there is no certificate")?;
-    let untrusted = |error: webpki::Error| format!("the certificate is not trusted: {error}");
-    let anchors = authorities.iter().map(webpki::anchor_from_trusted_cert).collect::<Result<Vec<_>, _>>();
-    let (anchors, usage) = (anchors.map_err(untrusted)?, webpki::KeyUsage::required_if_present(CODE_SIGNING));
-    let own = webpki::EndEntityCert::try_from(own).map_err(untrusted)?;
-    let path =
-        own.verify_for_usage(WEBPKI_VERIFICATION_ALGS, &anchors, intermediates, time, usage, None, None);
-    path.map(drop).map_err(untrusted)
 }
 
 fn check_identity(info: &CertificateInfo, identities: &[Identity]) -> Checked {

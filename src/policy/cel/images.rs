@@ -39,12 +39,19 @@ pub struct Configurations {
 #[serde(default, deny_unknown_fields)]
 pub struct Attestor {
     pub name: String,
-    pub cosign: Cosign,
-    pub notary: Option<Json>,
+    pub cosign: Option<Cosign>,
+    pub notary: Option<Notary>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Notary {
+    pub certs: TextOrExpression,
+    pub tsa_certs: TextOrExpression,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Cosign {
     pub key: Option<Key>,
     pub certificate: Option<Certificate>,
@@ -52,7 +59,22 @@ pub struct Cosign {
     pub ctlog: CtLog,
     pub source: SignatureSource,
     pub annotations: StringMap,
-    pub tuf: Option<Json>,
+    pub trusted_root: TextOrExpression,
+    pub tuf: Option<Tuf>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tuf {
+    pub mirror: String,
+    pub root: TufRoot,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TufRoot {
+    pub path: String,
+    pub data: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -79,8 +101,9 @@ pub struct TextOrExpression {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Keyless {
+    pub additional_extensions: StringMap,
     pub identities: Vec<Identity>,
     pub roots: String,
 }
@@ -92,6 +115,7 @@ pub struct Identity {
     pub issuer_reg_exp: String,
     pub subject: String,
     pub subject_reg_exp: String,
+    pub subject_expression: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -126,7 +150,7 @@ pub struct Named {
 pub struct Attestation {
     pub name: String,
     pub intoto: Typed,
-    pub referrer: Option<Typed>,
+    pub referrer: Typed,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -1,6 +1,6 @@
 //! `verifyImages` and `imageExtractors`.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Conditions, Deny, FailureAction, NamespacedName};
 use crate::policy::StringMap;
@@ -168,7 +168,7 @@ pub struct RegistryCredentials {
     pub secrets: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum CredentialProvider {
     Default,
@@ -176,4 +176,14 @@ pub enum CredentialProvider {
     Azure,
     Google,
     Github,
+}
+
+impl CredentialProvider {
+    pub const ALL: [Self; 5] = [Self::Default, Self::Amazon, Self::Azure, Self::Google, Self::Github];
+}
+
+impl std::fmt::Display for CredentialProvider {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
 }

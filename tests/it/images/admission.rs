@@ -24,17 +24,16 @@ struct World {
 fn images_are_verified_at_admission() {
     let (Some(registry), Some(cluster)) = (Registry::start(), Installation::prepare()) else { return };
     let _usher = cluster.serve(&["--allow-egress=127.0.0.1"]);
-    for name in ["trusted", "other"] {
-        registry.cosign(&format!("generate-key-pair --output-key-prefix {name}")).success();
-    }
+    let [trusted, _] = ["trusted", "other"].map(|name| registry.key_pair(name));
     registry.files.write("scan.json", r#"{"critical": 0}"#);
-    let world = World { trusted: registry.files.read("trusted.pub"), cluster, registry };
+    let world = World { trusted, cluster, registry };
     world.install_policies();
     world.agrees_with_cosign("tags", false);
     world.agrees_with_cosign("bundles", true);
     world.pins_digests_and_ignores_a_forged_annotation();
     world.reads_keys_and_logins_from_secrets();
     world.keeps_secrets_from_a_namespaced_policy();
+    world.uses_a_pods_own_pull_secrets_for_it_alone();
     world.leaves_a_failing_registry_to_the_failure_policy();
     world.verifies_a_burst_once();
 }
@@ -73,12 +72,9 @@ impl World {
         let [signed, .., copied, tampered] = ["signed", "unsigned", "wrong", "copied", "tampered"]
             .map(|tag| registry.push_image(repository, tag, tag));
         for (tag, key) in [("signed", "trusted"), ("wrong", "other")] {
-            let flags = format!(
-                "--key {key}.key {format} --use-signing-config=false --tlog-upload=false -y {}",
-                image(tag)
-            );
-            registry.cosign(&format!("sign {flags}")).success();
-            registry.cosign(&format!("attest --type {SCAN} --predicate scan.json {flags}")).success();
+            let (key, image) = (format!("{key}.key"), format!("{repository}:{tag}"));
+            registry.sign(&key, &image, &format);
+            registry.attest(&key, &image, &format!("{format} --type {SCAN} --predicate scan.json"));
         }
         registry.copy_signatures(repository, &signed, &copied, false);
         registry.copy_signatures(repository, &signed, &tampered, true);
@@ -190,6 +186,22 @@ impl World {
         }
     }
 
+    /// The Secret `both` is in `default` by now.
+    fn uses_a_pods_own_pull_secrets_for_it_alone(&self) {
+        let image = format!("127.0.0.1:{}/tags:signed", self.registry.front_port);
+        self.cluster.post("/api/v1/namespaces", &json!({"metadata": {"name": "other"}})).success();
+        self.cluster
+            .post("/api/v1/namespaces/other/serviceaccounts", &json!({"metadata": {"name": "default"}}));
+        for policy in ["signed", "cel-signed"] {
+            let mut pod = pod(policy, &image);
+            pod["spec"]["imagePullSecrets"] = json!([{"name": "absent"}, {"name": "both"}]);
+            self.cluster.post(&format!("{PODS}?dryRun=All"), &pod).success();
+            assert!(is_denial(&self.cluster.post("/api/v1/namespaces/other/pods?dryRun=All", &pod)));
+            let advice = format!("to log in to 127.0.0.1:{}, name a pull Secret", self.registry.front_port);
+            assert_contains(&self.create(policy, &image).text(), &advice);
+        }
+    }
+
     fn leaves_a_failing_registry_to_the_failure_policy(&self) {
         let image = |name: &str| format!("127.0.0.1:{}/{name}:1", self.registry.front_port);
         let mut policy = verifying("lenient", json!({"attestors": by(&key(&self.trusted))}));
@@ -209,13 +221,13 @@ impl World {
         sigstore.sign_by_tag(&self.registry, "burst", &digest, IN_TIME);
         self.cluster
             .enforce(&verifying("burst", json!({"attestors": by(&key(&sigstore.key.public_key_pem()))})));
-        let (pod, start): (Value, _) = (pod("burst", &self.registry.name("burst:1")), Barrier::new(100));
+        let (pod, start): (Value, _) = (pod("burst", &self.registry.name("burst:1")), Barrier::new(200));
         std::thread::scope(|scope| {
-            for _ in 0..100 {
+            for _ in 0..200 {
                 let (client, pod, start) = (self.cluster.client(), pod.to_string(), &start);
                 scope.spawn(move || {
                     start.wait();
-                    (0..5).for_each(|_| drop(client.post(PODS, &pod).success()));
+                    client.post(PODS, &pod).success();
                 });
             }
         });

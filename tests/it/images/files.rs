@@ -1,30 +1,11 @@
-//! Image and manifest rules in `usher apply`.
+//! Image rules in `usher apply`.
 
-use std::io::Write;
-
-use flate2::write::GzEncoder;
-use rcgen::KeyPair;
 use serde_json::{Value, json};
 
 use super::registry::{LOGIN, Registry};
-use super::sigstore::{IN_TIME, ISSUER, Sigstore, base64, sign};
-use super::{by, image_policy, key, pod, verifying};
-use crate::support::{Files, assert_contains, cluster_policy, run, usher};
-
-const PASS: &str = "pass: 1, fail: 0, warn: 0, error: 0";
-const LOCAL: &str = "--allow-egress=127.0.0.1";
-
-/// Both outputs, on one line.
-fn apply(files: &Files, policy: &Value, resource: &Value, flags: &str) -> String {
-    let mut resource = resource.clone();
-    resource["metadata"]["name"] = "app".into();
-    files.write("policy.json", policy.to_string());
-    files.write("resource.json", resource.to_string());
-    let mut command = usher();
-    command.args(["apply", "policy.json", "-r", "resource.json"]).args(flags.split_whitespace());
-    let finished = run(command.current_dir(files.path("")).env("DOCKER_CONFIG", files.path("")), "");
-    (finished.stdout + &finished.stderr).split_whitespace().collect::<Vec<_>>().join(" ")
-}
+use super::sigstore::{IN_TIME, ISSUER, Sigstore};
+use super::{FAIL, LOCAL, PASS, SIGNED, apply, by, cel_key, image_policy, key, pod, verifying};
+use crate::support::{Files, Response, assert_contains, cluster_policy, mock};
 
 #[test]
 fn certificates_identities_and_logs_are_checked() {
@@ -103,8 +84,13 @@ fn registries_are_reached_with_logins_and_private_authorities_but_only_through_t
     assert_contains(&verify(&format!("127.0.0.1:{tls_port}/app:1"), LOCAL), "error: 1");
     assert_contains(&verify(&plain, LOCAL), "unverified image");
 
-    let by_cel =
+    let mut by_cel =
         image_policy("p", &json!({"key": {}}), "getImageData(i).config.config.Labels.name == 'shop'");
+    assert_contains(
+        &apply(&registry.files, &by_cel, &pod("p", &plain), &format!("--registry {LOCAL}")),
+        FAIL,
+    );
+    by_cel["spec"]["validationConfigurations"] = json!({"required": false});
     assert_contains(
         &apply(&registry.files, &by_cel, &pod("p", &plain), &format!("--registry {LOCAL}")),
         PASS,
@@ -136,44 +122,72 @@ fn pinning_hides_no_image_from_a_pattern_and_required_asks_the_other_rules() {
 }
 
 #[test]
-fn a_manifest_must_be_what_was_signed() {
-    let (files, signer) = (Files::new(&[]), KeyPair::generate().unwrap());
-    let mut object =
-        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "app"}, "data": {"a": "1"}});
-    let manifests =
-        json!({"attestors": by(&key(&signer.public_key_pem())), "ignoreFields": [{"fields": ["data.free"]}]});
-    let mut policy = cluster_policy("p", "ConfigMap", json!({"validate": {"manifests": manifests}}));
-    assert_contains(&apply(&files, &policy, &object, ""), "message not found");
+fn signatures_may_have_a_tag_prefix_and_subjects_an_expression() {
+    let Some(registry) = Registry::start() else { return };
+    let (sigstore, digest) = (Sigstore::new(), registry.push_image("app", "1", "app"));
+    sigstore.sign_by_tag(&registry, "app", &digest, IN_TIME);
+    let judge = |cosign: &Value, image: &str| {
+        apply(&registry.files, &image_policy("p", cosign, SIGNED), &pod("p", &registry.name(image)), LOCAL)
+    };
+    for (subject, expected) in [("'^ci@' + 'shop'", PASS), ("'^cd@'", FAIL), ("''", FAIL)] {
+        let keyless = json!({"identities": [{"issuer": ISSUER, "subjectExpression": subject}]});
+        let root = json!({"value": sigstore.trusted_root().to_string()});
+        let cosign = json!({"keyless": keyless, "ctlog": {"insecureIgnoreSCT": true}, "trustedRoot": root});
+        assert_contains(&judge(&cosign, "app:1"), expected);
+    }
 
-    let (text, mut packed) = (object.to_string(), GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-    packed.write_all(text.as_bytes()).unwrap();
-    object["metadata"]["annotations"] = json!({
-        "cosign.sigstore.dev/message": base64(packed.finish().unwrap()),
-        "cosign.sigstore.dev/signature": sign(&signer, &text),
-    });
-    object["data"]["free"] = "anything".into();
-    assert_contains(&apply(&files, &policy, &object, ""), PASS);
-    object["data"]["b"] = "2".into();
-    assert_contains(&apply(&files, &policy, &object, ""), "diff found at data.b");
-    object["metadata"]["annotations"]["cosign.sigstore.dev/signature"] = sign(&signer, "other").into();
-    policy["spec"]["failurePolicy"] = "Ignore".into();
-    assert_contains(&apply(&files, &policy, &object, ""), "pass: 0, fail: 1");
+    let (public, digest) = (registry.key_pair("ci"), registry.push_image("app", "2", "prefixed"));
+    registry.sign("ci.key", "app:2", "--new-bundle-format=false --attachment-tag-prefix prod-");
+    let mut cosign = cel_key(&json!({"data": public}));
+    assert_contains(&judge(&cosign, &format!("app@{digest}")), FAIL);
+    cosign["source"] = json!({"tagPrefix": "prod-"});
+    assert_contains(&judge(&cosign, &format!("app@{digest}")), PASS);
 }
 
 #[test]
-fn what_usher_lacks_is_refused_at_load_by_name() {
+fn referrers_are_read_to_the_last_page_and_their_outage_spoils_no_other_signature() {
+    let Some(registry) = Registry::start() else { return };
+    let sigstore = Sigstore::new();
+    let [paged, ..] = ["paged", "broken"].map(|repository| registry.push_image(repository, "1", "app"));
+    sigstore.sign_by_bundle(&registry, "paged", &paged, IN_TIME);
+    let public = registry.key_pair("ci");
+    registry.files.write("scan.json", "{}");
+    registry.attest(
+        "ci.key",
+        "broken:1",
+        "--new-bundle-format=false --type https://example.com/scan --predicate scan.json",
+    );
+    registry.push_image("broken", "unsigned", "unsigned");
+    let (relay, index) = (registry.relay(), format!("/v2/paged/manifests/{}", paged.replace(':', "-")));
+    let listed = relay(&index);
+    let port = mock(move |call| match call.path().split('/').collect::<Vec<_>>()[2..] {
+        ["broken", "referrers", _] => Response::of(503, ""),
+        ["paged", "referrers", _] if call.field("page").is_empty() => {
+            Response::of_json(json!({"manifests": []}))
+                .with("link", format!("<{}?page=2>; rel=\"next\"", call.path()))
+        }
+        ["paged", "referrers", _] => Response::of_json(listed.json()),
+        _ if call.path() == index => Response::of(404, ""),
+        _ => relay(&call.target),
+    });
+    let judge = |verification: &Value, image: &str| {
+        let pod = pod("p", &format!("127.0.0.1:{port}/{image}"));
+        apply(&registry.files, &verifying("p", verification.clone()), &pod, LOCAL)
+    };
+    assert_contains(&judge(&json!({"attestors": by(&key(&sigstore.key.public_key_pem()))}), "paged:1"), PASS);
+    let attested =
+        json!({"attestations": [{"type": "https://example.com/scan", "attestors": by(&key(&public))}]});
+    assert_contains(&judge(&attested, "broken:1"), PASS);
+    assert_contains(&judge(&attested, "broken:unsigned"), "503 Service Unavailable");
+}
+
+#[test]
+fn what_usher_does_not_know_is_refused_at_load_by_name() {
     let keys = |keys: Value| verifying("p", json!({"attestors": by(&json!({"keys": keys}))}));
-    let notary = json!({"type": "Notary", "attestors": by(&json!({"certificates": {"cert": "x"}}))});
     for (policy, name) in [
-        (verifying("p", notary), "Notary"),
-        (keys(json!({"kms": "awskms:///key"})), "`kms`"),
-        (keys(json!({"publicKeys": "hashivault://key"})), "KMS keys"),
-        (keys(json!({"publicKeys": "x", "ctlog": {"tsaCertChain": "x"}})), "`tsaCertChain`"),
-        (
-            verifying("p", json!({"imageRegistryCredentials": {"providers": ["amazon"]}})),
-            "the credential provider `amazon`",
-        ),
-        (image_policy("p", &json!({"key": {"kms": "gcpkms://key"}}), "true"), "`kms`"),
+        (keys(json!({"kms": "pkcs11://key"})), "keys at `pkcs11://`"),
+        (keys(json!({"publicKeys": "x", "signatureAlgorithm": "md5"})), "signatures with md5"),
+        (image_policy("p", &json!({"key": {"kms": "gitlab://key"}}), "true"), "keys at `gitlab://`"),
     ] {
         let said = apply(&Files::new(&[]), &policy, &pod("nobody", "app.invalid/app"), "");
         assert_contains(&said, &format!("usher does not support {name}"));

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 
-use crate::support::{Authority, Client, Daemon, Files, Finished, free_port, program, run, wait_until};
+use crate::support::{
+    Authority, Client, Daemon, Files, Finished, Response, free_port, program, run, wait_until,
+};
 
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+pub const INDEX: &str = "application/vnd.oci.image.index.v1+json";
+const OFFLINE: &str = "--use-signing-config=false --tlog-upload=false -y";
 /// `reader:secret`, which the front takes.
 pub const LOGIN: &str = "cmVhZGVyOnNlY3JldA==";
 
@@ -29,6 +33,8 @@ pub struct Registry {
     port: u16,
     /// See [`front`].
     pub front_port: u16,
+    /// The environment of the tools.
+    pub variables: Vec<(&'static str, String)>,
     cosign: PathBuf,
 }
 
@@ -36,7 +42,7 @@ impl Registry {
     pub fn start() -> Option<Self> {
         let (cosign, files) = (program("cosign")?, Files::new(&[]));
         let (process, port) = serve(&files, "plain", &json!({}))?;
-        Some(Self { process, files, port, front_port: front(port), cosign })
+        Some(Self { process, files, port, front_port: front(port), variables: Vec::new(), cosign })
     }
 
     /// The same content over TLS. Its authority is in the file `ca.pem`.
@@ -53,10 +59,49 @@ impl Registry {
 
     /// Runs cosign, with any call beyond loopback ending at the front.
     pub fn cosign(&self, arguments: &str) -> Finished {
-        let (mut command, folder) = (Command::new(&self.cosign), self.files.path(""));
+        self.tool(&self.cosign, arguments)
+    }
+
+    /// The same for any program.
+    pub fn tool(&self, program: &Path, arguments: &str) -> Finished {
+        let (mut command, folder) = (Command::new(program), self.files.path(""));
         command.args(arguments.split_whitespace()).current_dir(&folder).env_clear().env("HOME", &folder);
         let front = format!("http://127.0.0.1:{}", self.front_port);
-        run(command.env("COSIGN_PASSWORD", "").env("HTTPS_PROXY", &front).env("HTTP_PROXY", &front), "")
+        command.envs([("COSIGN_PASSWORD", ""), ("HTTPS_PROXY", &front), ("HTTP_PROXY", &front)]);
+        run(command.envs(self.variables.iter().cloned()), "")
+    }
+
+    /// Makes `NAME.key` and `NAME.pub`, and gives the latter.
+    pub fn key_pair(&self, name: &str) -> String {
+        self.cosign(&format!("generate-key-pair --output-key-prefix {name}")).success();
+        self.files.read(&format!("{name}.pub"))
+    }
+
+    pub fn sign(&self, key: &str, image: &str, flags: &str) {
+        self.cosign(&format!("sign --key {key} {OFFLINE} {flags} {}", self.name(image))).success();
+    }
+
+    pub fn attest(&self, key: &str, image: &str, flags: &str) {
+        self.cosign(&format!("attest --key {key} {OFFLINE} {flags} {}", self.name(image))).success();
+    }
+
+    /// Gets a path from the registry, for a mock that stands in front of it.
+    pub fn relay(&self) -> impl Fn(&str) -> Response + Send + Sync + use<> {
+        let client = Client::http(self.port);
+        move |target| {
+            let (mut connection, accept) = (client.connect().unwrap(), format!("{MANIFEST}, {INDEX}"));
+            connection
+                .send(
+                    format!("GET {target} HTTP/1.1\r\nHost: localhost\r\nAccept: {accept}\r\n\r\n")
+                        .as_bytes(),
+                )
+                .unwrap();
+            let mut reply = connection.receive().unwrap();
+            reply
+                .headers
+                .retain(|(name, _)| matches!(name.as_str(), "content-type" | "docker-content-digest"));
+            reply
+        }
     }
 
     /// Gives the blob's descriptor.
@@ -105,7 +150,8 @@ impl Registry {
     }
 
     fn copy_manifest(&self, repository: &str, digest: &str, [from, to]: [&str; 2], forges: bool) -> Value {
-        let mut manifest: Value = serde_json::from_str(&self.read(digest).replace(from, to)).unwrap();
+        let manifest = String::from_utf8(self.read(digest)).unwrap();
+        let mut manifest: Value = serde_json::from_str(&manifest.replace(from, to)).unwrap();
         let replace = |old: &mut Value, new: Value| {
             (old["digest"], old["size"]) = (new["digest"].clone(), new["size"].clone())
         };
@@ -116,13 +162,16 @@ impl Registry {
         for layer in
             manifest.get_mut("layers").and_then(Value::as_array_mut).filter(|_| forges).into_iter().flatten()
         {
-            let mut blob = self.read(layer["digest"].as_str().unwrap()).replace(from, to);
-            let json: Value = serde_json::from_str(&blob).unwrap();
+            let content = self.read(layer["digest"].as_str().unwrap());
+            let mut blob =
+                regex::bytes::Regex::new(from).unwrap().replace_all(&content, to.as_bytes()).into_owned();
+            let json: Value = serde_json::from_slice(&blob).unwrap_or_default();
             if let Some(payload) = json.get("dsseEnvelope").unwrap_or(&json)["payload"].as_str() {
-                let statement = String::from_utf8(STANDARD.decode(payload).unwrap()).unwrap();
-                blob = blob.replace(payload, &STANDARD.encode(statement.replace(from, to)));
+                let engine = if json.get("protected").is_some() { URL_SAFE_NO_PAD } else { STANDARD };
+                let statement = String::from_utf8(engine.decode(payload).unwrap()).unwrap();
+                blob = json.to_string().replace(payload, &engine.encode(statement.replace(from, to))).into();
             }
-            replace(layer, self.push_blob(repository, "", blob.as_bytes()));
+            replace(layer, self.push_blob(repository, "", &blob));
         }
         manifest
     }
@@ -131,9 +180,8 @@ impl Registry {
         self.files.path("storage/docker/registry/v2").join(path)
     }
 
-    fn read(&self, digest: &str) -> String {
-        std::fs::read_to_string(self.stored(&format!("blobs/sha256/{}/{}/data", &digest[7..9], &digest[7..])))
-            .unwrap()
+    fn read(&self, digest: &str) -> Vec<u8> {
+        std::fs::read(self.stored(&format!("blobs/sha256/{}/{}/data", &digest[7..9], &digest[7..]))).unwrap()
     }
 }
 

@@ -76,19 +76,23 @@ impl Sigstore {
         json!({"SignedEntryTimestamp": sign(&self.log, entry.to_string()), "Payload": entry})
     }
 
+    /// The same for a signature of `payload`.
+    pub fn entry_of(&self, payload: &str, signature: &str, time: i64) -> Value {
+        let signed = json!({"content": signature, "publicKey": {"content": base64(&self.certificate)}});
+        let spec = json!({"data": {"hash": hash(payload)}, "signature": signed});
+        self.promise(&json!({"apiVersion": "0.0.1", "kind": "hashedrekord", "spec": spec}).to_string(), time)
+    }
+
     /// Signs under the tag `.sig`, with the log's promise.
     pub fn sign_by_tag(&self, registry: &Registry, repository: &str, digest: &str, time: i64) {
         let payload = json!({"critical": {"image": {"docker-manifest-digest": digest}}}).to_string();
         let signature = sign(&self.key, &payload);
-        let signed = json!({"content": signature, "publicKey": {"content": base64(&self.certificate)}});
-        let spec = json!({"data": {"hash": hash(&payload)}, "signature": signed});
-        let body = json!({"apiVersion": "0.0.1", "kind": "hashedrekord", "spec": spec}).to_string();
         let media_type = "application/vnd.dev.cosign.simplesigning.v1+json";
         let mut layer = registry.push_blob(repository, media_type, payload.as_bytes());
         layer["annotations"] = json!({
             "dev.cosignproject.cosign/signature": signature,
             "dev.sigstore.cosign/certificate": self.certificate,
-            "dev.sigstore.cosign/bundle": self.promise(&body, time).to_string(),
+            "dev.sigstore.cosign/bundle": self.entry_of(&payload, &signature, time).to_string(),
         });
         let tag = digest.replace(':', "-") + ".sig";
         registry.push_manifest(repository, Some(&tag), &registry.manifest_of(repository, "", &[layer]));

@@ -6,13 +6,14 @@ mod host;
 use self::attestor::Attestor;
 use self::host::{FUNCTIONS, ImageHost};
 use super::image::{Image, concat, is_unchanged};
+use super::required;
 use crate::engine::cel::{Expressions, compile_as};
-use crate::engine::image_terms::{Terms, lacking};
+use crate::engine::image_terms::{LOGIN_ADVICE, Terms};
 use crate::engine::variables::images::Found;
-use crate::engine::{Origin, Scope, Status, Verdict};
+use crate::engine::{Body, Origin, Scope, Status, Verdict};
 use crate::expr::cel::{Activation, Environment, Host, Program, Type, Val};
 use crate::expr::{Eval, Fault, Runtime};
-use crate::policy::cel::images::{Attestation, Configurations, ImageChecks, ImageMatch};
+use crate::policy::cel::images::{self as written, Configurations, ImageChecks, ImageMatch};
 use crate::policy::{CelVariable, Invalid, Locate};
 use crate::text::Wildcard;
 use crate::value::ArenaVec;
@@ -23,12 +24,18 @@ pub struct ImageLibrary {
     selector_environment: Environment,
     groups: Box<[(String, Program)]>,
     attestors: Box<[Attestor]>,
-    /// Names and predicate types.
-    attestations: Box<[(String, String)]>,
+    attestations: Box<[Attestation]>,
     /// The [`Terms`] for resolving a tag.
     access: Box<str>,
     configurations: Configurations,
     pins: bool,
+}
+
+struct Attestation {
+    name: String,
+    /// The type of its predicate, or of its artifact.
+    kind: String,
+    is_referrer: bool,
 }
 
 enum Selector {
@@ -71,7 +78,7 @@ impl ImageLibrary {
     }
 
     pub fn compile(written: &ImageChecks, pins: bool, environment: &Environment) -> Result<Self, Invalid> {
-        let base = Terms::reaching(written.credentials.as_ref()).within("credentials")?;
+        let base = Terms::reaching(written.credentials.as_ref());
         let selector_environment = Environment::with_roots(&["ref"]);
         let selector = |it: &ImageMatch| match (it.glob.as_str(), it.expression.as_str()) {
             ("", "") => Err(Invalid::new("a glob or an expression is required")),
@@ -85,13 +92,15 @@ impl ImageLibrary {
             let program = compile_as(environment, &it.expression, &Type::list(Type::STRING));
             Ok((it.name.clone(), program.within("expression")?))
         };
-        let attestation = |it: &Attestation| {
-            lacking("referrer", it.referrer.is_some())?;
-            if it.intoto.name.is_empty() {
-                return Err(Invalid::new("an in-toto type is required").within("intoto"));
-            }
-            Ok((it.name.clone(), it.intoto.name.clone()))
-        };
+        let attestation =
+            |it: &written::Attestation| match (it.intoto.name.as_str(), it.referrer.name.as_str()) {
+                (kind, "") | ("", kind) if !kind.is_empty() => Ok(Attestation {
+                    name: it.name.clone(),
+                    kind: kind.into(),
+                    is_referrer: it.intoto.name.is_empty(),
+                }),
+                _ => Err(Invalid::new("exactly one of intoto.type and referrer.type is required")),
+            };
         Ok(Self {
             attestors: each("attestors", &written.attestors, |it| Attestor::compile(it, &base, environment))?,
             attestations: each("attestations", &written.attestations, attestation)?,
@@ -109,7 +118,7 @@ impl ImageLibrary {
         let (rt, mut object) = (scope.rt, scope.subject.object);
         for listed in self.list(plain, scope)?.iter().filter(|it| it.can_be_pinned) {
             if let Some(image) = listed.image.filter(|image| image.digest.is_none())
-                && let Ok(resolved) = image.resolved(&self.access, rt)?
+                && let Ok(resolved) = image.resolved(&self.access, scope)?
             {
                 object = resolved.pinned(&listed.found, object, rt)?;
             }
@@ -127,9 +136,15 @@ impl ImageLibrary {
     ) -> Eval<'a, Verdict<'a>> {
         let (rt, plain) = (scope.rt, &expressions.activate(roots, scope.rt));
         let images = self.list(plain, scope)?;
-        let host =
-            ImageHost { library: self, roots, plain, images, verified: ArenaVec::new_in(rt.arena()).into() };
+        let host = self.host(roots, plain, images, scope);
         let verdict = validate(&expressions.activate(&host, rt))?;
+        if verdict.status == Status::Fail && host.refusal.get().contains(LOGIN_ADVICE) {
+            // The policy's own message would send the user looking for a signature.
+            return Ok(Verdict {
+                message: concat(&[verdict.message, ": ", host.refusal.get()], rt),
+                ..verdict
+            });
+        }
         if verdict.status != Status::Pass || scope.subject.request.object.is_null() {
             return Ok(verdict);
         }
@@ -143,15 +158,56 @@ impl ImageLibrary {
                 && listed.image.is_none_or(|it| it.digest.is_none())
             {
                 // If the registry is the reason, the failure policy decides.
-                listed.image.filter(|_| pinned_here).map(|it| it.resolved(&self.access, rt)).transpose()?;
+                listed
+                    .image
+                    .filter(|_| pinned_here)
+                    .map(|it| it.resolved(&self.access, scope))
+                    .transpose()?;
                 return Ok(Verdict::fail(concat(&["missing digest for ", written], rt)));
             }
-            let is_verified = || host.verified.borrow().iter().any(|it| it.image == written);
-            if required == Some(true) && !self.attestors.is_empty() && !is_verified() {
-                return Ok(Verdict::fail(concat(&["unverified image ", written], rt)));
+            let by_another = |body: &'a Body, other: &Scope<'a>| match body {
+                Body::Cel(body) if !std::ptr::eq(other.rule, scope.rule) => body.vouches_for(written, other),
+                _ => Ok(false),
+            };
+            if required != Some(false)
+                && !host.has_verified(written)
+                && !required::any_rule(scope, by_another)?
+            {
+                let why = " is not verified: no policy has found a signature or an attestation of it";
+                return Ok(Verdict::fail(concat(&["image ", written, why], rt)));
             }
         }
         Ok(verdict)
+    }
+
+    /// Whether `validate` verifies `image` on its way.
+    pub fn verifies<'a>(
+        &'a self,
+        image: &str,
+        expressions: &'a Expressions,
+        roots: &dyn Host<'a>,
+        scope: &Scope<'a>,
+        validate: impl FnOnce(&Activation<'a, '_>) -> Eval<'a, ()>,
+    ) -> Eval<'a, bool> {
+        if self.attestors.is_empty() {
+            return Ok(false);
+        }
+        let plain = &expressions.activate(roots, scope.rt);
+        let host = self.host(roots, plain, self.list(plain, scope)?, scope);
+        // An error is that policy's own to report.
+        validate(&expressions.activate(&host, scope.rt)).or_else(|fault| fault.recoverable().map(drop))?;
+        Ok(host.has_verified(image))
+    }
+
+    fn host<'a, 'h>(
+        &'a self,
+        roots: &'h dyn Host<'a>,
+        plain: &'h Activation<'a, 'h>,
+        images: &'a [Listed<'a>],
+        scope: &'h Scope<'a>,
+    ) -> ImageHost<'a, 'h> {
+        let verified = ArenaVec::new_in(scope.rt.arena()).into();
+        ImageHost { library: self, scope, roots, plain, images, verified, refusal: Default::default() }
     }
 
     fn list<'a>(&'a self, plain: &Activation<'a, '_>, scope: &Scope<'a>) -> Eval<'a, &'a [Listed<'a>]> {

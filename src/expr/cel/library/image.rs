@@ -76,7 +76,13 @@ fn image<'a>(call: &Arguments<'a, '_>) -> Eval<'a, Image<'a>> {
 
 fn metadata<'a>(call: &Arguments<'a, '_>) -> Answer<'a> {
     let (reference, policy_namespace) = (call.text(0), call.runtime.policy_namespace().unwrap_or_default());
-    let query =
-        Query::Image { question: Question::Metadata, reference, detail: "", terms: "", policy_namespace };
+    let query = Query::Image {
+        question: Question::Metadata,
+        reference,
+        detail: "",
+        terms: "",
+        policy_namespace,
+        pull_secrets: "",
+    };
     call.runtime.fetch(&query).map(Val::from)
 }

@@ -1,61 +1,27 @@
 //! The stand-in's webhooks.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread;
 
 use base64::Engine;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 use super::{State, UPDATE_REQUESTS};
-use crate::support::Authority;
+use crate::support::{Authority, Response, mock_on};
 
 impl State {
     pub(super) fn listen(self: &Arc<Self>, listener: TcpListener, authority: &Authority) {
-        let identity = authority.issue();
-        let chain = vec![CertificateDer::from_pem_slice(identity.certificate.as_bytes()).unwrap()];
-        let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).unwrap();
-        let provider = rustls::crypto::aws_lc_rs::default_provider().into();
-        let tls =
-            ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let (tls, serving) =
-            (Arc::new(tls.with_no_client_auth().with_single_cert(chain, key).unwrap()), self.clone());
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (stream, state) =
-                    (StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), stream), serving.clone());
-                thread::spawn(move || state.serve(BufReader::new(stream)));
-            }
-        });
-    }
-
-    fn serve(&self, mut stream: BufReader<StreamOwned<ServerConnection, TcpStream>>) -> Option<()> {
-        stream.get_ref().sock.set_nodelay(true).ok()?;
-        loop {
-            let head: Vec<_> =
-                stream.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
-            let path = head.first()?.split([' ', '?']).nth(1)?;
-            let mut body =
-                vec![0; head.iter().find_map(|it| it.strip_prefix("Content-Length: "))?.parse().ok()?];
-            stream.read_exact(&mut body).ok()?;
-            self.is_serving.load(SeqCst).then_some(())?;
-            let request = &serde_json::from_slice::<Value>(&body).ok()?["request"];
-            let mut response = self.review(path, request);
+        let state = self.clone();
+        mock_on(listener, Some(&authority.issue()), move |call| {
+            state.is_serving.load(SeqCst).then_some(())?;
+            let request = &serde_json::from_slice::<Value>(&call.body).ok()?["request"];
+            let mut response = state.review(call.path(), request);
             response["uid"] = request["uid"].clone();
             let review =
-                json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
-                    .to_string();
-            let head = format!(
-                "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}",
-                review.len()
-            );
-            stream.get_mut().write_all(format!("{head}\r\n\r\n{review}").as_bytes()).ok()?;
-        }
+                json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+            Some(Response::of_json(review))
+        });
     }
 
     fn review(&self, path: &str, request: &Value) -> Value {
