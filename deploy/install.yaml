@@ -39,7 +39,7 @@ metadata:
   annotations:
     kubernetes.io/description: Part of the usher admission gateway
   labels:
-    app.kubernetes.io/instance: usher
+    app.kubernetes.io/part-of: usher
     pod-security.kubernetes.io/enforce: restricted
 ---
 apiVersion: apiextensions.k8s.io/v1

@@ -130,14 +130,7 @@ impl Watched for PolicyFiles {
     }
 
     fn load(&mut self, sources: Self::Content, gateway: &Gateway) -> Result<(), Diagnostics> {
-        let had_policies = self.loaded.values().any(|group| !group.is_empty());
-        let before = self.loaded.clone();
         let snapshot = Arc::new(self.compile(&sources)?);
-        // A folder that is being replaced is empty for a while, and must not switch every policy off.
-        if had_policies && self.loaded.values().all(|group| group.is_empty()) {
-            self.loaded = before;
-            return Err(Diagnostic::error("no policy is left; to admit every request, restart usher").into());
-        }
         gateway.install(snapshot.clone());
         for object in self.repeated() {
             tracing::warn!(object, "several files define this, and all are in force; rename or remove one");

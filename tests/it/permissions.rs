@@ -94,7 +94,7 @@ fn the_manifests_grant_what_kyvernos_do_and_doctor_prints_the_rest() {
     drop(usher);
     // The namespace's controller takes its time, and is not what this is about.
     cluster
-        .kubectl(&["delete", "--wait=false", "-f", manifests, "-l", "app.kubernetes.io/instance=usher"])
+        .kubectl(&["delete", "--wait=false", "-f", manifests, "-l", "app.kubernetes.io/part-of=usher"])
         .success();
     let crds = cluster.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").text();
     assert!(!crds.contains("deletionTimestamp"));

@@ -64,7 +64,7 @@ fn plain_manifests_come_and_go_even_while_usher_is_down() {
 
     cluster.take_down();
     assert!(cluster.webhook_configurations() > 0);
-    let delete = ["delete", "--timeout=3m", "-f", "-", "-l", "app.kubernetes.io/instance=usher"];
+    let delete = ["delete", "--timeout=3m", "-f", "-", "-l", "app.kubernetes.io/part-of=usher"];
     cluster.kubectl_with_input(&delete, &manifests).success();
     wait_until("the webhooks to be collected", || cluster.webhook_configurations() == 0);
     cluster.stream.finish();

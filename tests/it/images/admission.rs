@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::registry::{LOGIN, Registry};
 use super::sigstore::{IN_TIME, Sigstore};
-use super::{by, image_policy, key, pod, verifying};
+use super::{by, image_policy, key, on_one_line, pod, verifying};
 use crate::support::{Installation, Response, assert_contains, is_denial, wait_until};
 
 const PODS: &str = "/api/v1/namespaces/default/pods";
@@ -196,9 +196,15 @@ impl World {
             let mut pod = pod(policy, &image);
             pod["spec"]["imagePullSecrets"] = json!([{"name": "absent"}, {"name": "both"}]);
             self.cluster.post(&format!("{PODS}?dryRun=All"), &pod).success();
-            assert!(is_denial(&self.cluster.post("/api/v1/namespaces/other/pods?dryRun=All", &pod)));
+            assert_contains(
+                &self.cluster.post("/api/v1/namespaces/other/pods?dryRun=All", &pod).text(),
+                "401",
+            );
             let advice = format!("to log in to 127.0.0.1:{}, name a pull Secret", self.registry.front_port);
-            assert_contains(&self.create(policy, &image).text(), &advice);
+            assert_contains(
+                &on_one_line(self.create(policy, &image).json()["message"].as_str().unwrap()),
+                &advice,
+            );
         }
     }
 

@@ -1,6 +1,7 @@
 //! Policies in a registry: `usher oci`, and `serve --policies oci://`.
 
 use serde_json::json;
+use usher::value::yaml::parse;
 
 use super::pod;
 use super::registry::Registry;
@@ -33,10 +34,7 @@ fn what_is_pushed_is_pulled_and_kyverno_reads_and_writes_the_same() {
     let (files, pinned) = (&registry.files, push(&registry, "1", &["one", "two"]));
     assert_eq!(push(&registry, "1", &["one", "two"]), pinned);
     assert_eq!(files.usher(&format!("oci pull own -i {pinned}")).success(), "own/one.yaml\nown/two.yaml\n");
-    assert_eq!(
-        usher::value::yaml::parse(&files.read("own/one.yaml")).unwrap()[0].to_string(),
-        denying("one")
-    );
+    assert_eq!(parse(&files.read("own/one.yaml")).unwrap(), parse(&denying("one")).unwrap());
 
     files.write("broken.json", denying("broken").replace("deny", "pattern\":{},\"deny"));
     files.usher(&format!("oci push broken.json -i {}", registry.name("policies:broken"))).failure();
@@ -65,7 +63,7 @@ fn a_server_follows_a_tag_only_to_bundles_that_are_signed_and_whole() {
     let Some(registry) = Registry::start() else { return };
     let (tag, pinned) =
         (format!("--policies=oci://{}", registry.name("policies:live")), push(&registry, "live", &["first"]));
-    let said = registry.files.usher(&format!("serve {tag} --self-signed")).failure();
+    let said = registry.files.usher(&format!("serve {tag}")).failure();
     assert_contains(&said, "name it by its digest, or give --policies-key");
     let is_in_force =
         |usher: &Webhook, name: &str| usher.refusal(&pod("p", "app")).is_some_and(|it| it.contains(name));
@@ -73,10 +71,7 @@ fn a_server_follows_a_tag_only_to_bundles_that_are_signed_and_whole() {
 
     ["ci", "other"].iter().for_each(|name| drop(registry.key_pair(name)));
     let key = format!("--policies-key={}", registry.files.path("ci.pub").display());
-    assert_contains(
-        &registry.files.usher(&format!("serve {tag} {key} --self-signed")).failure(),
-        "no signatures found",
-    );
+    assert_contains(&registry.files.usher(&format!("serve {tag} {key}")).failure(), "no signatures found");
     registry.sign("ci.key", "policies:live", "");
     let usher = Webhook::start("", &[&tag, &key, "--pull-interval=100ms", "--reload-interval=100ms"]);
     assert!(is_in_force(&usher, "first"));

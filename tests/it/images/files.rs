@@ -186,7 +186,10 @@ fn what_usher_does_not_know_is_refused_at_load_by_name() {
     let keys = |keys: Value| verifying("p", json!({"attestors": by(&json!({"keys": keys}))}));
     for (policy, name) in [
         (keys(json!({"kms": "pkcs11://key"})), "keys at `pkcs11://`"),
-        (keys(json!({"publicKeys": "x", "signatureAlgorithm": "md5"})), "signatures with md5"),
+        (
+            image_policy("p", &json!({"key": {"data": "x", "hashAlgorithm": "md5"}}), "true"),
+            "signatures with md5",
+        ),
         (image_policy("p", &json!({"key": {"kms": "gitlab://key"}}), "true"), "keys at `gitlab://`"),
     ] {
         let said = apply(&Files::new(&[]), &policy, &pod("nobody", "app.invalid/app"), "");

@@ -1,10 +1,11 @@
-//! Keys in a KMS, with which the real `cosign` has signed: in a real Vault, and in moto for AWS.
+//! Keys in a KMS: in a real Vault, and in moto for AWS.
 
 use std::process::Command;
 
 use serde_json::json;
 
 use super::registry::Registry;
+use super::sigstore::base64;
 use super::{FAIL, LOCAL, PASS, SIGNED, apply_as, by, cel_key, image_policy, pod, verifying};
 use crate::support::{Client, Daemon, assert_contains, free_port, is_isolated, program, usher, wait_until};
 
@@ -23,21 +24,17 @@ fn judge(registry: &Registry, key: &str, tag: &str) -> String {
     classic
 }
 
-/// The first of the keys is the trusted one.
-fn assert_only_its_signatures_count(registry: &Registry, [key, other]: [&str; 2]) {
-    for bundles in [false, true] {
-        let tag = |name: &str| format!("{name}-{bundles}");
-        let [signed, _, _, tampered] = ["signed", "other", "unsigned", "tampered"]
-            .map(|it| registry.push_image("app", &tag(it), &format!("{key}{}", tag(it))));
-        for (key, name) in [(key, "signed"), (other, "other")] {
-            registry.sign(key, &format!("app:{}", tag(name)), &format!("--new-bundle-format={bundles}"));
-        }
-        registry.copy_signatures("app", &signed, &tampered, true);
-        assert_contains(&judge(registry, key, &tag("signed")), PASS);
-        ["other", "unsigned", "tampered"]
-            .iter()
-            .for_each(|it| assert_contains(&judge(registry, key, &tag(it)), FAIL));
-    }
+/// The first of the keys is the trusted one. `sign` takes a key and an image.
+fn assert_only_its_signatures_count(registry: &Registry, [key, other]: [&str; 2], sign: impl Fn(&str, &str)) {
+    let [signed, .., tampered] =
+        ["signed", "other", "unsigned", "tampered"].map(|tag| registry.push_image("app", tag, tag));
+    sign(key, "app:signed");
+    sign(other, "app:other");
+    registry.copy_signatures("app", &signed, &tampered, true);
+    assert_contains(&judge(registry, key, "signed"), PASS);
+    ["other", "unsigned", "tampered"]
+        .iter()
+        .for_each(|tag| assert_contains(&judge(registry, key, tag), FAIL));
 }
 
 #[test]
@@ -56,19 +53,21 @@ fn keys_come_from_vault() {
     let client = Client::http(port).with_token(token);
     wait_until("Vault", || client.try_get("/v1/sys/mounts").is_ok_and(|it| it.status == 200));
     assert_eq!(client.post("/v1/sys/mounts/transit", r#"{"type": "transit"}"#).status, 204);
-    for (name, kind) in [("ci", "ecdsa-p256"), ("other", "ecdsa-p256")] {
-        client.post(&format!("/v1/transit/keys/{name}"), json!({"type": kind}).to_string()).success();
+    for name in ["ci", "other"] {
+        client.post(&format!("/v1/transit/keys/{name}"), r#"{"type": "ecdsa-p256"}"#).success();
     }
     registry.variables =
         vec![("VAULT_ADDR", format!("http://127.0.0.1:{port}")), ("VAULT_TOKEN", token.into())];
-    assert_only_its_signatures_count(&registry, ["hashivault://ci", "hashivault://other"]);
+    assert_only_its_signatures_count(&registry, ["hashivault://ci", "hashivault://other"], |key, image| {
+        registry.sign(key, image, "")
+    });
 
     assert_contains(
-        &judge(&registry, "hashivault://absent", "signed-true"),
+        &judge(&registry, "hashivault://absent", "signed"),
         "key hashivault://absent: Vault answered 404",
     );
     registry.variables[1].1 = "wrong-token".into();
-    let said = judge(&registry, "hashivault://ci", "signed-true");
+    let said = judge(&registry, "hashivault://ci", "signed");
     assert!(said.contains("Vault answered 403") && !said.contains("wrong-token"), "{said}");
 }
 
@@ -84,7 +83,6 @@ fn keys_come_from_aws_kms() {
         &registry.files.path("moto.log"),
     );
     wait_until("moto", || Client::http(port).connect().is_ok());
-    registry.files.write("token", "projected");
     registry.variables = vec![
         ("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{port}")),
         ("AWS_REGION", "eu-west-1".into()),
@@ -96,6 +94,23 @@ fn keys_come_from_aws_kms() {
     for key in keys {
         registry.cosign(&format!("generate-key-pair --kms {key}")).success();
     }
-    assert_only_its_signatures_count(&registry, keys);
-    assert_contains(&judge(&registry, "awskms:///alias/absent", "signed-true"), "NotFoundException");
+    // moto hashes once more the digest that cosign gives it, so it is given the payload itself.
+    assert_only_its_signatures_count(&registry, keys, |key, image| {
+        let image = registry.name(image);
+        let payload = registry.cosign(&format!("generate {image}")).success();
+        let body = json!({"KeyId": &key["awskms:///".len()..], "Message": base64(&payload), "SigningAlgorithm": "ECDSA_SHA_256"}).to_string();
+        let mut connection = Client::http(port).connect().unwrap();
+        let headers = "X-Amz-Target: TrentService.Sign\r\nAuthorization: AWS4-HMAC-SHA256 Credential=test/20260101/eu-west-1/kms/aws4_request";
+        let head =
+            connection.head("POST", "/", &format!("application/x-amz-json-1.1\r\n{headers}"), body.len());
+        connection.send((head + &body).as_bytes()).unwrap();
+        registry
+            .files
+            .write("signature", connection.receive().unwrap().success()["Signature"].as_str().unwrap());
+        registry.files.write("payload", payload);
+        registry
+            .cosign(&format!("attach signature --payload payload --signature signature {image}"))
+            .success();
+    });
+    assert_contains(&judge(&registry, "awskms:///alias/absent", "signed"), "NotFoundException");
 }

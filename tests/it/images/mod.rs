@@ -36,7 +36,11 @@ fn apply_as(command: &mut Command, files: &Files, policy: &Value, resource: &Val
     files.write("resource.json", resource.to_string());
     command.args(["apply", "policy.json", "-r", "resource.json"]).args(flags.split_whitespace());
     let finished = run(command.current_dir(files.path("")).env("DOCKER_CONFIG", files.path("")), "");
-    (finished.stdout + &finished.stderr).split_whitespace().collect::<Vec<_>>().join(" ")
+    on_one_line(&(finished.stdout + &finished.stderr))
+}
+
+fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn pod(name: &str, image: &str) -> Value {

@@ -171,7 +171,7 @@ fn a_time_stamp_outlasts_the_certificate() {
     for tag in ["jws", "cose"] {
         world.expect(tag, &stamper.pem(), PASS);
         world.expect(tag, &other.pem(), "the time stamp's authority");
-        world.expect(tag, "", "is not valid");
+        world.expect(tag, "", "expired on");
     }
     world.expect("plain", &stamper.pem(), "has no time stamp");
 }

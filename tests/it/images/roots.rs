@@ -97,13 +97,16 @@ fn a_time_stamp_must_come_from_the_authority_that_the_policy_names() {
     let (Some(registry), Some(_)) = (Registry::start(), program("openssl")) else { return };
     let (public, stamper) = (registry.key_pair("ci"), Pki::new());
     let url = stamper.serve_time_stamps();
-    for (tag, bundles) in [("tag", false), ("bundle", true)] {
-        registry.push_image("app", tag, tag);
-        registry.sign(
-            "ci.key",
-            &format!("app:{tag}"),
-            &format!("--new-bundle-format={bundles} --timestamp-server-url {url}"),
-        );
+    ["tag", "bundle"].iter().for_each(|tag| drop(registry.push_image("app", tag, tag)));
+    registry.sign("ci.key", "app:tag", &format!("--new-bundle-format=false --timestamp-server-url {url}"));
+    // `cosign sign` stamps no bundle without a signing configuration.
+    registry.files.write("scan.json", "{}");
+    registry.attest(
+        "ci.key",
+        "app:bundle",
+        &format!("--predicate scan.json --type https://example.com/scan --timestamp-server-url {url}"),
+    );
+    for tag in ["tag", "bundle"] {
         for (chain, expected) in [(stamper.pem(), PASS), (Pki::new().pem(), "the time stamp's authority")] {
             let keys = json!({"publicKeys": public, "rekor": {"ignoreTlog": true}, "ctlog": {"tsaCertChain": chain}});
             let policy = verifying("p", json!({"attestors": by(&json!({"keys": keys}))}));

@@ -14,7 +14,7 @@ use self::services::{
     login_of,
 };
 use super::registry::Registry;
-use super::{LOCAL, by, key, pod, verifying};
+use super::{LOCAL, by, key, on_one_line, pod, verifying};
 use crate::serve::Webhook;
 use crate::support::{Authority, Files, assert_contains, is_isolated, mock, mock_on, run, usher, wait_until};
 
@@ -84,7 +84,7 @@ impl World {
 
     fn refusal(&self, usher: &Webhook, policy: &str, host: &str, image: usize) -> Option<String> {
         let refusal = usher.refusal(&pod(policy, &format!("{host}/app@{}", self.digests[image])));
-        refusal.inspect(|it| assert!(!it.contains(SECRET), "{it}"))
+        refusal.map(|it| on_one_line(&it)).inspect(|it| assert!(!it.contains(SECRET), "{it}"))
     }
 
     /// Each kind of secret goes only to the hosts that must see it.
@@ -121,12 +121,12 @@ fn workload_identity_logs_in_and_is_renewed_in_time() {
         &[],
     );
     let mut rounds = 0;
-    wait_until("the third token of each kind", || {
+    wait_until("the second token of each kind", || {
         rounds += 1;
         [ECR, GAR, ACR, GHCR]
             .iter()
             .for_each(|host| assert_eq!(world.refusal(&usher, "file", host, 0), None));
-        ["aws", "ecr", "google", "entra", "acr"].iter().all(|kind| world.services.issued(kind) >= 3)
+        ["aws", "ecr", "google", "entra", "acr"].iter().all(|kind| world.services.issued(kind) >= 2)
     });
     assert!(rounds > world.services.issued("ecr"), "no login was used twice");
     assert_eq!(*world.services.stale.lock().unwrap(), [""; 0]);

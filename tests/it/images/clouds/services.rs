@@ -33,7 +33,8 @@ pub const SECRET: &str = "s3cr3t";
 pub const OWN_TOKEN: &str = "s3cr3t-own";
 pub const GOOGLE_KEY: &str = "projects/shop/locations/global/keyRings/ci/cryptoKeys/images";
 
-const LIFETIME: Duration = Duration::from_secs(8);
+/// AWS's signer refuses credentials with less than ten seconds left, so half of this must be more.
+const LIFETIME: Duration = Duration::from_secs(26);
 
 pub struct Services {
     registry: Box<dyn Fn(&str) -> Response + Send + Sync>,
