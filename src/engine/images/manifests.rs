@@ -30,14 +30,12 @@ const FILLED_IN: [(&str, &str); 6] = [
     ),
     (
         "Pod",
-        "spec.volumes.*.name spec.volumes.*.projected spec.volumes.*.configMap.defaultMode spec.tolerations \
-         spec.containers.*.volumeMounts spec.enableServiceLinks spec.preemptionPolicy spec.priority \
-         spec.serviceAccount",
+        "spec.volumes.*.defaultMode spec.enableServiceLinks spec.preemptionPolicy spec.priority spec.serviceAccount",
     ),
     ("Deployment", "spec.progressDeadlineSeconds spec.revisionHistoryLimit spec.strategy"),
     (
         "Service",
-        "spec.ports.*.nodePort spec.clusterIP spec.clusterIPs spec.sessionAffinity spec.type spec.ipFamilies \
+        "spec.ports.*.nodePort spec.clusterIP spec.clusterIPs spec.sessionAffinity spec.ipFamilies \
          spec.ipFamilyPolicy spec.internalTrafficPolicy",
     ),
     ("ServiceAccount", "secrets imagePullSecrets"),
@@ -177,6 +175,33 @@ fn after_dry_run<'a>(signed: Value<'a>, namespace: &'a str, scope: &Scope<'a>) -
     Ok(named(rt.fetch(&Query::Api { method: "POST", path, body })?, name))
 }
 
+/// What the API server adds at a place where another value would grant more than was signed.
+fn is_clusters_own(path: &str, value: Value<'_>) -> bool {
+    let is_token = || value.field("name").text().starts_with("kube-api-access-");
+    let is_harmless = |source: &Value<'_>| {
+        source.get("secret").is_none()
+            && source.get("configMap").is_none_or(|it| it.field("name").text() == "kube-root-ca.crt")
+    };
+    match path.trim_end_matches(|it: char| it.is_ascii_digit()) {
+        "spec.type" => value.text() == "ClusterIP",
+        "spec.serviceAccountName" => value.text() == "default",
+        "spec.tolerations." => matches!(
+            value.field("key").text(),
+            "node.kubernetes.io/not-ready" | "node.kubernetes.io/unreachable"
+        ),
+        "spec.volumes." => {
+            is_token()
+                && value
+                    .get("projected")
+                    .is_some_and(|it| it.field("sources").items().iter().all(is_harmless))
+        }
+        list if list.ends_with(".volumeMounts.") => {
+            is_token() && value.field("mountPath").text() == "/var/run/secrets/kubernetes.io/serviceaccount"
+        }
+        _ => false,
+    }
+}
+
 /// The dotted path of the first difference that is not ignored. What is absent counts as null.
 fn difference<'a>(
     signed: Value<'a>,
@@ -186,7 +211,8 @@ fn difference<'a>(
     rt: &Runtime<'a>,
 ) -> Eval<'a, Option<&'a str>> {
     rt.spend(ignored.len())?;
-    if signed == actual || ignored.iter().any(|pattern| wildcard::matches(pattern, path)) {
+    let is_added = signed.is_null() && is_clusters_own(path, actual);
+    if signed == actual || is_added || ignored.iter().any(|pattern| wildcard::matches(pattern, path)) {
         return Ok(None);
     }
     let below =

@@ -34,7 +34,7 @@ use self::clouds::Clouds;
 use super::{Gate, HttpCall, HttpClient};
 use crate::engine::image_terms::Tuf;
 use crate::expr::{Halt, Lookup, LookupError, NoLookup, Query, Question, Wait};
-use crate::kube::Api;
+use crate::kube::{Api, ApiError, read_limited};
 use crate::policy::classic::CredentialProvider;
 use crate::value::Document;
 
@@ -96,14 +96,17 @@ struct Environment {
 
 impl Environment {
     /// Trusts the private CAs too.
-    async fn send(&self, call: HttpCall, limit: usize) -> Result<Response<Vec<u8>>, String> {
+    async fn send(&self, call: HttpCall, limit: usize) -> Result<Response<Vec<u8>>, ApiError> {
+        let mut by_private = None;
         if !self.authorities.is_empty() && call.url.starts_with("https:") {
-            let private = HttpCall { ca_bundle: self.authorities.clone(), ..call.clone() };
-            if let Ok(reply) = self.http.send(&private, limit).await {
-                return Ok(reply);
-            }
+            by_private =
+                self.http.open(&HttpCall { ca_bundle: self.authorities.clone(), ..call.clone() }).await.ok();
         }
-        self.http.send(&call, limit).await
+        let (head, body) = match by_private {
+            Some(reply) => reply.into_parts(),
+            None => self.http.open(&call).await.map_err(ApiError::Transport)?.into_parts(),
+        };
+        Ok(Response::from_parts(head, read_limited(body, limit).await?))
     }
 }
 

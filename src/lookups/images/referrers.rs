@@ -23,7 +23,7 @@ pub async fn about(
     let (listed, mut found) = (repository.referrers(digest).await?, Vec::new());
     for listed in listed.iter().rev().filter(|it| it["artifactType"] == artifact_type).take(MAX_ATTACHED) {
         let own_digest = text(&listed["digest"]);
-        let manifest = repository.manifest(own_digest).await?;
+        let manifest = repository.referrer(listed).await?.unwrap_or_default();
         // The list is not signed, so it could name the signed artifact of another image.
         let stated_type = manifest.get("artifactType").unwrap_or(&manifest["config"]["mediaType"]);
         if manifest["subject"]["digest"] == digest && stated_type == artifact_type {

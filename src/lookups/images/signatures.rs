@@ -9,7 +9,7 @@ use sigstore_verify::types::pae;
 
 use super::Problem;
 use super::pem_blocks::pem_blocks;
-use super::registry::{Repository, items, text};
+use super::registry::{MAX_BODY, Repository, items, text};
 use crate::policy::StringMap;
 
 pub const MAX_ATTACHED: usize = 100;
@@ -64,7 +64,7 @@ pub async fn referring(
     let (listed, mut found) = (repository.referrers(digest).await?, Vec::new());
     // An index under a tag does not state the right artifact types, so each manifest has to be read.
     for listed in listed.iter().rev().filter(|it| may_be_of_type(it, predicate_type)).take(MAX_ATTACHED) {
-        let manifest = repository.manifest(text(&listed["digest"])).await?;
+        let manifest = repository.referrer(listed).await?.unwrap_or_default();
         found.extend(layers(repository, &manifest, predicate_type).await?);
     }
     Ok(found)
@@ -81,6 +81,8 @@ async fn layers(
             _ if !may_be_of_type(manifest, predicate_type) || !may_be_of_type(layer, predicate_type) => {
                 continue;
             }
+            // An attestation can stand for a signature, but a huge one must not spoil the others.
+            _ if predicate_type.is_empty() && layer["size"].as_u64() > Some(MAX_BODY as u64) => continue,
             SIMPLE_SIGNING => SignedPayload::of_signature,
             ENVELOPE => SignedPayload::of_envelope,
             other if other.starts_with(BUNDLE) => {

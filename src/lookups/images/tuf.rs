@@ -106,7 +106,10 @@ async fn read(place: &str, environment: &Environment) -> Result<Option<Vec<u8>>,
             _ => Ok(None),
         };
     }
-    let reply = environment.send(HttpCall { url: place.into(), ..HttpCall::default() }, MAX_FILE).await?;
+    let reply = environment
+        .send(HttpCall { url: place.into(), ..HttpCall::default() }, MAX_FILE)
+        .await
+        .map_err(|error| error.to_string())?;
     match reply.status() {
         // Buckets answer with 403 for what they do not have.
         StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => Ok(None),

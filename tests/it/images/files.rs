@@ -182,6 +182,38 @@ fn referrers_are_read_to_the_last_page_and_their_outage_spoils_no_other_signatur
 }
 
 #[test]
+fn a_deleted_or_huge_referrer_spoils_no_signature_and_is_no_outage() {
+    let Some(registry) = Registry::start() else { return };
+    let (sigstore, digest) = (Sigstore::new(), registry.push_image("app", "1", "app"));
+    sigstore.sign_by_bundle(&registry, "app", &digest, IN_TIME);
+    let tag = digest.replace(':', "-");
+    let mut index = registry.relay()(&format!("/v2/app/manifests/{tag}")).json();
+    let mut huge =
+        registry.push_blob("app", "application/vnd.dev.sigstore.bundle.v0.3+json", &vec![0; 17 << 20]);
+    let policy = verifying("p", json!({"attestors": by(&key(&sigstore.key.public_key_pem()))}));
+    for (size, expected) in [(17 << 20, PASS), (1, FAIL)] {
+        huge["size"] = size.into();
+        let listed = registry.push_manifest(
+            "app",
+            None,
+            &registry.manifest_of("app", "", std::slice::from_ref(&huge)),
+        );
+        index["manifests"]
+            .as_array_mut()
+            .unwrap()
+            .extend([listed, json!({"digest": super::registry::digest("deleted")})]);
+        let (relay, index, tag) = (registry.relay(), index.clone(), tag.clone());
+        let port = mock(move |call| {
+            if call.path().ends_with(&tag) { Response::of_json(index.clone()) } else { relay(&call.target) }
+        });
+        assert_contains(
+            &apply(&registry.files, &policy, &pod("p", &format!("127.0.0.1:{port}/app:1")), LOCAL),
+            expected,
+        );
+    }
+}
+
+#[test]
 fn what_usher_does_not_know_is_refused_at_load_by_name() {
     let keys = |keys: Value| verifying("p", json!({"attestors": by(&json!({"keys": keys}))}));
     for (policy, name) in [

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::registry::Registry;
 use super::sigstore::{IN_TIME, ISSUER, Sigstore, base64, sign};
 use super::{FAIL, LOCAL, PASS, apply, by, key};
-use crate::support::{Files, Installation, assert_contains, cluster_policy};
+use crate::support::{Files, Installation, assert_contains, cluster_policy, is_denial};
 
 fn packed(text: &str) -> String {
     let mut packed = GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -48,6 +48,35 @@ fn a_manifest_must_be_what_was_signed() {
     object["metadata"]["annotations"]["cosign.sigstore.dev/signature"] = sign(&signer, "other").into();
     policy["spec"]["failurePolicy"] = "Ignore".into();
     assert_contains(&apply(&files, &policy, &object, ""), "pass: 0, fail: 1");
+}
+
+#[test]
+fn only_what_the_cluster_itself_adds_to_a_signed_pod_is_passed_over() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let (_usher, signer) = (cluster.serve(&[]), KeyPair::generate().unwrap());
+    let spec = json!({
+        "containers": [{"name": "app", "image": "app", "volumeMounts": [{"name": "own", "mountPath": "/own"}]}],
+        "volumes": [{"name": "own", "configMap": {"name": "own"}}],
+    });
+    let pod = signed(
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": spec}),
+        &signer,
+    );
+    cluster.enforce(&policy("Pod", json!({"attestors": by(&key(&signer.public_key_pem()))})));
+    let create = |pod: &Value| cluster.post("/api/v1/namespaces/default/pods?dryRun=All", pod);
+    create(&pod).success();
+    let secret = json!({"name": "kube-api-access-x", "projected": {"sources": [{"secret": {"name": "db"}}]}});
+    for (path, value) in [
+        ("/spec/volumes/0/configMap/name", json!("other")),
+        ("/spec/volumes/-", secret),
+        ("/spec/containers/0/volumeMounts/0/mountPath", json!("/etc")),
+        ("/spec/tolerations", json!([{"operator": "Exists"}])),
+    ] {
+        let (mut changed, patch) = (pod.clone(), json!([{"op": "add", "path": path, "value": value}]));
+        json_patch::patch(&mut changed, &serde_json::from_value::<json_patch::Patch>(patch).unwrap())
+            .unwrap();
+        assert!(is_denial(&create(&changed)), "{path}");
+    }
 }
 
 #[test]
@@ -120,5 +149,5 @@ fn a_dry_run_accounts_for_the_clusters_defaults() {
     ));
     cluster.post(&format!("{path}?dryRun=All"), &secret).success();
     secret["stringData"]["a"] = "2".into();
-    assert!(crate::support::is_denial(&cluster.post(path, &secret)));
+    assert!(is_denial(&cluster.post(path, &secret)));
 }

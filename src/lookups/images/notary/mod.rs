@@ -52,7 +52,7 @@ impl<'v> Verifier<'v> {
         let (mut findings, mut outage) = (Findings::of(1), None);
         let listed = repository.referrers(digest).await?;
         for listed in listed.iter().rev().filter(|it| it["artifactType"] == SIGNATURE).take(MAX_ATTACHED) {
-            let manifest = repository.manifest(text(&listed["digest"])).await?;
+            let manifest = repository.referrer(listed).await?.unwrap_or_default();
             let [layer] = items(&manifest["layers"]) else { continue };
             let envelope =
                 Envelope::read(text(&layer["mediaType"]), &repository.blob(text(&layer["digest"])).await?);

@@ -74,7 +74,7 @@ fn sources<'c>(certificate: &'c X509Certificate<'_>) -> Vec<Source<'c>> {
 }
 
 async fn download(call: HttpCall, environment: &Environment) -> Checked<Vec<u8>> {
-    let reply = environment.send(call, MAX_BODY).await?;
+    let reply = environment.send(call, MAX_BODY).await.map_err(|error| error.to_string())?;
     if reply.status().is_success() {
         Ok(reply.into_body())
     } else {

@@ -9,6 +9,7 @@ use sigstore_verify::crypto::sha256;
 
 pub use self::logins::Asker;
 use self::logins::Logins;
+pub use self::session::MAX_BODY;
 use self::session::{Reply, Request, Session, header_of};
 use super::docker_config::DOCKER_HUB;
 use super::{Environment, Problem, refused};
@@ -67,6 +68,11 @@ impl<'e> Repository<'e> {
 
     pub async fn manifest(&mut self, digest: &str) -> Result<Json, Problem> {
         parse(&self.content("manifests", digest).await?)
+    }
+
+    /// The manifest of a listed referrer. A list under a tag still names those that a clean-up has deleted.
+    pub async fn referrer(&mut self, listed: &Json) -> Result<Option<Json>, Problem> {
+        self.content_if_kept("manifests", text(&listed["digest"])).await?.map(|it| parse(&it)).transpose()
     }
 
     pub async fn blob(&mut self, digest: &str) -> Result<Vec<u8>, Problem> {
@@ -136,15 +142,20 @@ impl<'e> Repository<'e> {
     }
 
     async fn content(&mut self, kind: &str, wanted: &str) -> Result<Vec<u8>, Problem> {
+        self.content_if_kept(kind, wanted).await?.ok_or_else(|| self.lacks(wanted))
+    }
+
+    async fn content_if_kept(&mut self, kind: &str, wanted: &str) -> Result<Option<Vec<u8>>, Problem> {
         if !is_digest(wanted) {
             return Err(refused(format_args!("{wanted:?} is no sha256 digest")));
         }
-        let body =
-            self.get(&format!("{kind}/{wanted}")).await?.ok_or_else(|| self.lacks(wanted))?.into_body();
+        let Some(body) = self.get(&format!("{kind}/{wanted}")).await?.map(Reply::into_body) else {
+            return Ok(None);
+        };
         if digest(&body) != wanted {
             return Err(refused(format_args!("what {} gave for {wanted} has another digest", self.host())));
         }
-        Ok(body)
+        Ok(Some(body))
     }
 
     fn lacks(&self, name: &str) -> Problem {

@@ -9,9 +9,10 @@ use url::Url;
 
 use super::super::{Environment, Problem, refused};
 use super::logins::{Login, Logins};
+use crate::kube::ApiError;
 use crate::lookups::HttpCall;
 
-const MAX_BODY: usize = 16 << 20;
+pub const MAX_BODY: usize = 16 << 20;
 /// What one question may download in all.
 const MAX_TOTAL: usize = 64 << 20;
 const MAX_REDIRECTS: usize = 5;
@@ -109,8 +110,10 @@ impl<'e> Session<'e> {
         format!("registry {} answered {status} for {}", self.host, self.path)
     }
 
-    fn unavailable(&self, why: &str) -> Problem {
-        Problem::Unavailable(format!("registry {}: {why}", self.host))
+    fn failed(&self, error: ApiError) -> Problem {
+        let why = format!("registry {}: {error}", self.host);
+        // Whoever can push could otherwise make an outage of an unsigned image.
+        if matches!(error, ApiError::TooLarge(_)) { Problem::Refused(why) } else { Problem::Unavailable(why) }
     }
 
     async fn reach(&mut self, request: &Request<'_>) -> Result<Reply, Problem> {
@@ -125,12 +128,12 @@ impl<'e> Session<'e> {
             }
         }
         self.scheme = Some(scheme);
-        reply.map_err(|why| self.unavailable(&why))
+        reply.map_err(|error| self.failed(error))
     }
 
-    async fn reach_by(&self, scheme: &str, request: &Request<'_>) -> Result<Reply, String> {
+    async fn reach_by(&self, scheme: &str, request: &Request<'_>) -> Result<Reply, ApiError> {
         let base = Url::parse(&format!("{scheme}://{}/v2/{}/", self.host, self.path));
-        self.follow(base.map_err(|error| error.to_string())?, request, self.authorization.as_deref()).await
+        self.follow(base.map_err(unusable)?, request, self.authorization.as_deref()).await
     }
 
     /// Credentials go only to the origin of `base`, and only that origin may ask for them.
@@ -139,12 +142,12 @@ impl<'e> Session<'e> {
         base: Url,
         request: &Request<'_>,
         authorization: Option<&str>,
-    ) -> Result<Reply, String> {
-        let invalid = |error: url::ParseError| format!("it names an invalid URL: {error}");
+    ) -> Result<Reply, ApiError> {
+        let invalid = |error: url::ParseError| unusable(format_args!("it names an invalid URL: {error}"));
         let mut url = base.join(request.target).map_err(invalid)?;
         for _ in 0..=MAX_REDIRECTS {
             if url.scheme() != "https" && !self.allows_http {
-                return Err("it redirects to plain HTTP".into());
+                return Err(unusable("it redirects to plain HTTP"));
             }
             let is_own = url.origin() == base.origin();
             let headers = [
@@ -166,7 +169,7 @@ impl<'e> Session<'e> {
                 None => return Ok(reply),
             }
         }
-        Err("too many redirects".into())
+        Err(unusable("too many redirects"))
     }
 
     /// The `Authorization` that meets a challenge, unless the login is refused.
@@ -186,7 +189,7 @@ impl<'e> Session<'e> {
         }
         let realm = parameter(parameters, "realm").and_then(|realm| Url::parse(realm).ok());
         let realm = realm.filter(|realm| realm.scheme() == "https" || self.allows_http);
-        let mut realm = realm.ok_or_else(|| self.unavailable("its challenge names no HTTPS realm"))?;
+        let mut realm = realm.ok_or_else(|| self.failed(unusable("its challenge names no HTTPS realm")))?;
         // A cloud's token opens more than the registry, and each cloud's registries are their own realm.
         if is_clouds && realm.origin().ascii_serialization() != format!("https://{}", self.host) {
             self.logins.hindrances.push("usher's identity is not sent to a realm on another host".into());
@@ -197,7 +200,7 @@ impl<'e> Session<'e> {
             .extend_pairs(parameter(parameters, "service").map(|service| ("service", service)))
             .append_pair("scope", &format!("repository:{}:{}", self.path, self.actions));
         let reply = self.follow(realm, &Request::default(), basic.as_deref()).await;
-        let reply = reply.map_err(|why| self.unavailable(&why))?;
+        let reply = reply.map_err(|error| self.failed(error))?;
         match reply.status() {
             _ if is_denial(&reply) => return Ok(None),
             status if !status.is_success() => return Err(Problem::of_status(status, self.answered(status))),
@@ -224,6 +227,10 @@ impl<'e> Session<'e> {
             }
         }
     }
+}
+
+fn unusable(why: impl ToString) -> ApiError {
+    ApiError::Transport(why.to_string())
 }
 
 fn is_denial(reply: &Reply) -> bool {
