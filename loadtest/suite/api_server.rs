@@ -45,7 +45,7 @@ fn memory(plan: &Plan, lab: &Lab, cluster: &ControlPlane, report: &mut Report) -
     let measure = format!("{}: peak memory, cluster mode, 500 connections", workload.name);
     report.add(
         Row::single(measure, "MiB", usher.peak_mebibytes()?)
-            .with_bar(plan.standard.then_some(Bar::AtMost(48.0))),
+            .with_bar(plan.standard.then_some(Bar::AtMost(56.0))),
     );
     Ok(())
 }

@@ -65,8 +65,13 @@ impl<T> Outbox<T> {
     pub fn offer(&self, item: impl FnOnce() -> T) {
         match self.sender.try_reserve() {
             Ok(room) => room.send(item()),
-            Err(_) => self.dropped.inc(),
+            Err(_) => self.count_dropped(),
         }
+    }
+
+    /// For an item that was given up on its way here.
+    pub fn count_dropped(&self) {
+        self.dropped.inc();
     }
 }
 

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::*;
-use crate::support::Client;
+use crate::support::{Client, Usher};
 
 const WEBHOOKS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/usher-resource-validating-webhook-cfg";
 
@@ -23,6 +23,34 @@ fn with(object: &Value, key: &str, value: Value) -> Value {
     changed
 }
 
+fn client_of(cluster: &Installation, usher: &Usher) -> Client {
+    let bundle = cluster.get(WEBHOOKS).success()["webhooks"][0]["clientConfig"]["caBundle"].take();
+    let bundle = BASE64_STANDARD.decode(bundle.as_str().unwrap()).unwrap();
+    Client::https(usher.port, str::from_utf8(&bundle).unwrap())
+}
+
+#[test]
+fn the_events_that_wait_for_confirmation_are_limited_however_many_one_review_has() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let usher = cluster.serve(&["--ttl-cleanup=false"]);
+    let mut policy = audit("team", false);
+    let rule = policy["spec"]["rules"][0].take();
+    let renamed = |number: u8| {
+        let mut rule = rule.clone();
+        rule["name"] = format!("rule-{number}").into();
+        rule
+    };
+    policy["spec"]["rules"] = (0..50).map(renamed).collect();
+    cluster.enforce(&policy);
+    let mut connection = client_of(&cluster, &usher).connect().unwrap();
+    for number in 0..100 {
+        let absent = json!({"metadata": {"name": format!("absent-{number}")}});
+        connection.post("/validate", review("CREATE", &absent, &Value::Null).as_bytes()).unwrap().success();
+    }
+    let dropped = |queue| usher.metric("usher_dropped_total", &[("queue", queue)]);
+    assert!(dropped("events") > 0.0 && dropped("reports") == 0.0, "{}", usher.metrics());
+}
+
 #[test]
 fn a_review_that_the_api_server_did_not_send_leaves_nothing() {
     let Some(cluster) = Installation::prepare() else { return };
@@ -35,9 +63,7 @@ fn a_review_that_the_api_server_did_not_send_leaves_nothing() {
     cluster.enforce(&audit("team", false));
     let mark = json!({"mutate": {"patchStrategicMerge": {"metadata": {"annotations": {"seen": "yes"}}}}});
     cluster.enforce(&cluster_policy("mark", "ConfigMap", mark));
-    let bundle = cluster.get(WEBHOOKS).success()["webhooks"][0]["clientConfig"]["caBundle"].take();
-    let bundle = BASE64_STANDARD.decode(bundle.as_str().unwrap()).unwrap();
-    let client = Client::https(usher.port, str::from_utf8(&bundle).unwrap());
+    let client = client_of(&cluster, &usher);
 
     let unlabelled = with(&good, "labels", json!({}));
     let long_ago = with(&good, "resourceVersion", "1".into());

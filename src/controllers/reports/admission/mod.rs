@@ -11,6 +11,8 @@ mod writer;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
+
 use self::confirm::ExpectedWrite;
 use self::writer::{Review, WAITING, Writer};
 use super::{Args, is_reported, wants_reports};
@@ -23,10 +25,14 @@ use crate::policy::Operation;
 use crate::report::{Finding, Process};
 use crate::server::{Observer, Outbox};
 
+/// One review can have a hundred Events, and only a few are sent each second, so holding more would only cost memory.
+const WAITING_EVENTS: usize = 4096;
+
 pub struct Reporter {
     args: Args,
     violations: Arc<Violations>,
     outbox: Outbox<Review>,
+    room_for_events: Arc<Semaphore>,
     _writing: Task,
 }
 
@@ -37,6 +43,7 @@ impl Reporter {
             args: args.reports.clone(),
             violations: Arc::clone(&cluster.violations),
             outbox,
+            room_for_events: Arc::new(Semaphore::new(WAITING_EVENTS)),
             _writing: Writer::start(cluster, args, reviews)?,
         })
     }
@@ -63,7 +70,12 @@ impl Reporter {
         has_findings: bool,
     ) -> Review {
         let mut events = Vec::new();
-        self.violations.for_each_event(request, outcome, true, |make| events.push(make()));
+        self.violations.for_each_event(request, outcome, true, |make| {
+            match Arc::clone(&self.room_for_events).try_acquire_owned() {
+                Ok(room) => events.push((make(), room)),
+                Err(_) => self.violations.events.count_dropped(),
+            }
+        });
         let reported = outcome.results.iter().filter(|result| has_findings && self.reports(result));
         let subject = violations::resource(request);
         Review {

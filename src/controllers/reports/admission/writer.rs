@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::Receiver;
 use tokio::time::sleep;
 
@@ -41,7 +42,8 @@ pub struct Review {
     pub collection: Collection,
     pub write: ExpectedWrite,
     pub findings: Vec<Finding>,
-    pub events: Vec<Event>,
+    /// Each with its place among those that may wait.
+    pub events: Vec<(Event, OwnedSemaphorePermit)>,
 }
 
 pub struct Writer {
@@ -148,7 +150,7 @@ impl Writer {
             let confirmation = review.write.check(&mut history).await?;
             if confirmation == Confirmation::Confirmed {
                 findings.extend(review.findings.iter().cloned());
-                for mut event in review.events.drain(..) {
+                for (mut event, _) in review.events.drain(..) {
                     if event.regarding == review.subject {
                         event.regarding = subject.clone();
                     }
@@ -175,7 +177,8 @@ impl Writer {
         }
         warn_of_unreadable(&address.collection);
         for Review { subject, events, .. } in reviews {
-            let on_policies = events.into_iter().filter(|event| event.regarding != subject);
+            let on_policies =
+                events.into_iter().map(|(event, _)| event).filter(|event| event.regarding != subject);
             on_policies.for_each(|event| self.violations.events.offer(|| event));
         }
     }
