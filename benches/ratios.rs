@@ -65,7 +65,7 @@ fn replay(case: &Case) {
     const IN_A_FILE: u32 = 1000;
     let (folder, arena) = (tempfile::tempdir().expect("a temporary folder"), bumpalo::Bump::new());
     let review = usher::value::Value::parse(case.body(), &arena).expect("JSON");
-    let line = recording::line_of(review, case.phase, jiff::Timestamp::now(), &arena).expect("a review");
+    let line = recording::line_of(review, case.phase, "", jiff::Timestamp::now(), &arena).expect("a review");
     let file = folder.path().join("a.jsonl");
     std::fs::write(&file, recording::HEADER.to_owned() + &line.repeat(IN_A_FILE as usize)).expect("room");
     let mut baseline = case.bytes_to_bytes(case.snapshot());

@@ -29,14 +29,26 @@ pub fn phase_of(review: Value<'_>) -> Option<Phase> {
     }
 }
 
+/// The path at which a recorded review arrived. Empty in the recordings of 0.1.0.
+pub fn route_of(review: Value<'_>) -> &str {
+    review.field("route").text()
+}
+
 /// The line for `review`, with no secret in it. `None` if it holds no request.
-pub fn line_of<'a>(review: Value<'a>, phase: Phase, time: Timestamp, arena: &'a Bump) -> Option<String> {
+pub fn line_of<'a>(
+    review: Value<'a>,
+    phase: Phase,
+    route: &'a str,
+    time: Timestamp,
+    arena: &'a Bump,
+) -> Option<String> {
     let request = review.field("request").without_duplicate_keys(arena).as_object()?;
     let members = [
         ("kind", review.field("kind")),
         ("apiVersion", review.field("apiVersion")),
         ("request", redacted(request, arena).into()),
         ("webhook", Value::String(if phase == Phase::Mutate { "mutate" } else { "validate" })),
+        ("route", Value::String(route)),
         ("time", Value::String(arena.alloc_str(&time.to_string()))),
     ];
     let mut line = String::new();

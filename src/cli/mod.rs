@@ -1,15 +1,19 @@
 //! The command line. Each subcommand is a file or folder with an `Args` and a `run(Args) -> Result<Exit>`.
 
+mod annotations;
 mod apply;
+mod check;
 mod completion;
 mod crds;
 mod create;
 mod docs;
 mod doctor;
+mod exceptions;
 mod exit;
 mod explain;
 mod go_flags;
 mod jp;
+mod junit;
 mod migrate;
 mod oci;
 mod offline;
@@ -17,12 +21,14 @@ mod progress;
 mod remote;
 pub mod replay;
 mod report;
+mod schema;
 mod serve;
 mod survey;
 mod table;
 mod terminal;
 mod test;
 mod version;
+mod violations;
 mod webhooks;
 
 use std::process::ExitCode;
@@ -47,10 +53,16 @@ enum Command {
     Apply(Box<apply::Args>),
     /// Run the tests that kyverno-test.yaml files describe
     Test(Box<test::Args>),
+    /// Find what loads but cannot be meant, without any resource
+    Check(check::Args),
     /// Show why each rule did what it did with a resource, or did not apply
     Explain(Box<explain::Args>),
     /// Examine an installation, and say how to fix what is wrong
     Doctor(doctor::Args),
+    /// Sum up the standing violations of one or several clusters
+    Report(violations::Args),
+    /// List the exceptions, with when each was last used and when it expires
+    Exceptions(exceptions::Args),
     /// Move from a running Kyverno, step by step
     Migrate(migrate::Args),
     /// Push policies to a registry, or pull them
@@ -59,7 +71,9 @@ enum Command {
     Replay(replay::Args),
     /// Print the CustomResourceDefinitions, for `kubectl apply -f -`
     Crds(crds::Args),
-    /// Switch the webhooks off in an emergency, or on again
+    /// Print the JSON Schema of policies and exceptions, for editors
+    Schema(schema::Args),
+    /// Show whether the webhooks are on, or switch them off in an emergency
     Webhooks(webhooks::Args),
     /// Print a shell's completion script
     Completion(completion::Args),
@@ -79,6 +93,10 @@ impl Command {
             Self::Serve(args) => serve::run(*args),
             Self::Apply(args) => apply::run(*args),
             Self::Test(args) => test::run(*args),
+            Self::Check(args) => check::run(&args),
+            Self::Report(args) => violations::run(&args),
+            Self::Exceptions(args) => exceptions::run(&args),
+            Self::Schema(args) => schema::run(&args),
             Self::Explain(args) => explain::run(*args),
             Self::Doctor(args) => doctor::run(args),
             Self::Migrate(args) => migrate::run(args),

@@ -31,6 +31,10 @@ pub struct Survey {
     pub configurations: Vec<Document>,
     /// `None` where usher runs outside the cluster, or the Deployment may not be read.
     pub deployment: Option<Document>,
+    /// What a tenant may not read.
+    pub unread: Vec<String>,
+    pub knows_webhooks: bool,
+    pub knows_deployment: bool,
 }
 
 pub async fn objects(api: &Api, collection: &Collection) -> Result<Vec<Document>, ApiError> {
@@ -54,30 +58,69 @@ pub fn unreachable(error: ApiError) -> Error {
     Error::new(format_args!("cannot reach the cluster: {error}"))
 }
 
+struct Reader<'r> {
+    api: &'r Api,
+    namespace: Option<&'r str>,
+    unread: Vec<String>,
+}
+
+impl Reader<'_> {
+    async fn list(&mut self, collection: Collection, is_namespaced: bool) -> Result<Vec<Document>> {
+        let is_refused = |found: &Result<_, ApiError>| found.as_ref().is_err_and(ApiError::is_forbidden);
+        let mut found = objects(self.api, &collection).await;
+        if let Some(namespace) = self.namespace.filter(|_| is_refused(&found)) {
+            if is_namespaced {
+                found = objects(self.api, &collection.clone().within(namespace)).await;
+            }
+            if is_refused(&found) {
+                self.unread.push(collection.to_string());
+                return Ok(Vec::new());
+            }
+            // Policies elsewhere do not apply in this namespace, but exceptions can.
+            if collection.to_string().starts_with("policyexceptions.") {
+                self.unread.push(format!("{collection} outside {namespace}"));
+            }
+        }
+        found.map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))
+    }
+}
+
 impl Survey {
     pub async fn take(api: Api, installation: Installation) -> Result<Self> {
+        Self::take_as_tenant(api, installation, None).await
+    }
+
+    /// With the `namespace` of a tenant, it makes do with what the user may read there.
+    pub async fn take_as_tenant(
+        api: Api,
+        installation: Installation,
+        namespace: Option<&str>,
+    ) -> Result<Self> {
         let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
-        let unlisted =
-            |what: &Collection, error: ApiError| Error::new(format_args!("cannot list {what}: {error}"));
-        let mut stored = Vec::new();
+        let (mut reader, mut stored) = (Reader { api: &api, namespace, unread: Vec::new() }, Vec::new());
         for kind in KINDS.iter().filter(|kind| kind.watched) {
             let Some(collection) = served(kind, &discovery).map(Resource::collection) else { continue };
-            let found = objects(&api, &collection).await.map_err(|error| unlisted(&collection, error))?;
+            let found = reader.list(collection, kind.namespaced).await?;
             stored.extend(found.into_iter().map(|it| (kind, Arc::new(it))));
         }
-        let mut configurations = Vec::new();
+        let (mut configurations, unread_policies) = (Vec::new(), reader.unread.len());
         for collection in [Stage::Mutate, Stage::Validate].map(Stage::collection) {
-            configurations.extend(objects(&api, &collection).await.map_err(|it| unlisted(&collection, it))?);
+            configurations.extend(reader.list(collection, false).await?);
         }
+        let (knows_webhooks, mut unread) = (reader.unread.len() == unread_policies, reader.unread);
         let own =
             |api_version, plural| installation.collection(api_version, plural).object(&installation.name);
-        let settings = api.get_if_exists(&own("v1", "configmaps")).await;
-        let settings =
-            settings.map_err(|error| Error::new(format_args!("cannot read the settings: {error}")))?;
+        let settings = match api.get_if_exists(&own("v1", "configmaps")).await {
+            Err(error) if error.is_forbidden() && namespace.is_some() => {
+                unread.push("usher's settings".into());
+                None
+            }
+            read => read.map_err(|error| Error::new(format_args!("cannot read the settings: {error}")))?,
+        };
         let mut config_problems = Vec::new();
         let data = settings.as_ref().map_or(Value::Null, |map| map.value().field("data"));
         let config = Config::parse(data, &mut config_problems);
-        let deployment = api.get(&own("apps/v1", "deployments")).await.ok();
+        let deployment = api.get(&own("apps/v1", "deployments")).await;
         let catalog = Catalog::default();
         let survey = Self {
             api,
@@ -87,7 +130,10 @@ impl Survey {
             config,
             config_problems,
             configurations,
-            deployment,
+            unread,
+            knows_webhooks,
+            knows_deployment: !deployment.as_ref().is_err_and(ApiError::is_forbidden),
+            deployment: deployment.ok(),
         };
         survey.with_policies(stored).await
     }

@@ -10,20 +10,20 @@ const FOLD_AT: usize = 100;
 /// The column whose words are coloured.
 const RESULT: &str = "RESULT";
 
-pub struct Table {
-    pub header: Vec<&'static str>,
+pub struct Table<'t> {
+    pub header: Vec<&'t str>,
     pub rows: Vec<Vec<String>>,
 }
 
 /// The columns of a boxed table. Its rows need not be in memory: first [fit](Self::fit) each, then write each.
 pub struct Columns<'h> {
-    header: &'h [&'static str],
+    header: &'h [&'h str],
     widths: Vec<usize>,
     palette: Palette,
 }
 
 impl<'h> Columns<'h> {
-    pub fn new(header: &'h [&'static str], palette: Palette) -> Self {
+    pub fn new(header: &'h [&'h str], palette: Palette) -> Self {
         Self { header, widths: header.iter().map(|title| title.chars().count()).collect(), palette }
     }
 
@@ -64,7 +64,7 @@ impl<'h> Columns<'h> {
     }
 }
 
-impl Table {
+impl Table<'_> {
     pub fn write_boxed(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
         let mut columns = Columns::new(&self.header, palette);
         self.rows.iter().for_each(|row| columns.fit(row));
@@ -115,7 +115,7 @@ fn markdown_text(cell: &str) -> String {
 mod tests {
     use super::*;
 
-    fn table(cell: &str) -> Table {
+    fn table(cell: &str) -> Table<'static> {
         Table { header: vec!["ID", "MESSAGE"], rows: vec![vec!["1".into(), cell.into()]] }
     }
 

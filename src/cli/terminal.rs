@@ -69,6 +69,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if is_control(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// Users' text as text in XML or HTML, between tags or in an attribute's double quotes.
+pub fn markup(text: &str) -> String {
+    // XML has no way to write these two.
+    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
 /// Colours text, if the stream that it is meant for shows colour.
 #[derive(Clone, Copy)]
 pub struct Palette {
@@ -81,6 +88,10 @@ impl Palette {
     /// anstream decides, by whether `stream` is a terminal and by `NO_COLOR`, `CLICOLOR_FORCE` and `TERM`.
     pub fn of(stream: &impl RawStream) -> Self {
         Self { enabled: AutoStream::choice(stream) != ColorChoice::Never }
+    }
+
+    pub fn has_colour(self) -> bool {
+        self.enabled
     }
 
     pub fn red(self, text: &str) -> String {

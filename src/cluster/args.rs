@@ -25,7 +25,7 @@ pub struct InstallationArgs {
     pub name: String,
 
     /// The namespace of the installation's Service, ConfigMaps, Secrets and Lease
-    #[arg(long, env = "USHER_NAMESPACE", default_value = "usher", value_parser = dns_label)]
+    #[arg(short, long, env = "USHER_NAMESPACE", default_value = "usher", value_parser = dns_label)]
     pub namespace: String,
 }
 
@@ -202,7 +202,7 @@ pub enum MatchPolicy {
     Exact,
 }
 
-fn dns_label(text: &str) -> Result<String, &'static str> {
+pub fn dns_label(text: &str) -> Result<String, &'static str> {
     let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     let valid = (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text;
     if valid {

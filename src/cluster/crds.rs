@@ -1,11 +1,12 @@
 //! CustomResourceDefinitions for the table of kinds.
 //!
-//! Their schemas are open. usher's webhook checks a policy far better than a schema can, and a schema that
-//! prunes or defaults nothing leaves an applied policy exactly as it was written.
+//! Their schemas describe the fields for `kubectl explain`, but are open. usher's webhook checks a policy far better
+//! than a schema can, and a schema that prunes or defaults nothing leaves an applied policy exactly as it was written.
 
 use serde_json::{Value as Json, json};
 
 use super::kinds::{Column, KINDS, Kind, OPEN_REPORTS, Role, StatusLayout};
+use crate::policy::schema::Described;
 
 pub fn definitions(with_openreports: bool) -> impl Iterator<Item = Json> {
     KINDS.iter().chain(OPEN_REPORTS.iter().filter(move |_| with_openreports)).map(definition)
@@ -42,7 +43,7 @@ fn version(kind: &Kind, name: &str) -> Json {
         "name": name,
         "served": true,
         "storage": name == kind.storage,
-        "schema": {"openAPIV3Schema": schema(kind)},
+        "schema": {"openAPIV3Schema": schema(kind, name)},
     });
     if kind.status != StatusLayout::None {
         version["subresources"] = json!({"status": {}});
@@ -61,13 +62,22 @@ fn column((name, kind, path): &Column) -> Json {
     json!({"name": name, "type": kind, "jsonPath": path})
 }
 
-fn schema(kind: &Kind) -> Json {
+fn schema(kind: &Kind, version: &str) -> Json {
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    match (kind.role, kind.status) {
-        (Role::Report, _) => open,
-        (_, StatusLayout::None) => {
-            json!({"type": "object", "required": ["spec"], "properties": {"spec": open}})
-        }
-        _ => json!({"type": "object", "required": ["spec"], "properties": {"spec": open, "status": open}}),
+    if kind.role == Role::Report {
+        return open;
     }
+    let mut schema = json!({"type": "object", "required": ["spec"], "properties": {"spec": open}});
+    if kind.status != StatusLayout::None {
+        schema["properties"]["status"] = open;
+    }
+    // Only the version that `kubectl explain` shows by default is described, since all of them count towards the
+    // 256 KiB that `kubectl apply` can keep in its annotation.
+    if let Some(described) =
+        Described::of(kind.group, kind.kind).filter(|_| kind.versions.first() == Some(&version))
+    {
+        schema["description"] = described.description.into();
+        schema["properties"]["spec"]["properties"] = described.crd_schema()["properties"].take();
+    }
+    schema
 }

@@ -18,6 +18,8 @@ pub enum StatusLayout {
     Conditions,
     /// `status.conditionStatus`, with `ready` beside the conditions.
     ConditionStatus,
+    /// It has no conditions, but the times of an exception.
+    Times,
 }
 
 /// A column of `kubectl get`: its name, its type and its path.
@@ -94,8 +96,12 @@ const EXCEPTION: Kind = Kind {
     versions: &["v2", "v2beta1"],
     storage: "v2",
     role: Role::Exception,
-    status: StatusLayout::None,
-    columns: &[],
+    status: StatusLayout::Times,
+    columns: &[
+        ("LAST USED", "date", ".status.lastUsedTime"),
+        ("EXPIRES", "string", ".status.expiryTime"),
+        AGE,
+    ],
     wide_columns: &[],
     ..CLUSTER_POLICY
 };
@@ -147,8 +153,8 @@ const CEL_EXCEPTION: Kind = Kind {
     short_name: "",
     namespaced: true,
     role: Role::Exception,
-    status: StatusLayout::None,
-    columns: &[],
+    status: StatusLayout::Times,
+    columns: EXCEPTION.columns,
     watched: true,
     ..CEL_POLICY
 };

@@ -12,6 +12,7 @@ pub mod config;
 pub mod crds;
 pub mod defaults;
 pub mod events;
+pub mod exception_use;
 mod follow;
 mod installation;
 pub mod kinds;
@@ -29,7 +30,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-pub use self::args::{Args, InstallationArgs, MatchPolicy, Role};
+pub use self::args::{Args, InstallationArgs, MatchPolicy, Role, dns_label};
 use self::catalog::Catalog;
 use self::certificates::Certificates;
 pub use self::certificates::{Mounted, is_valid_for};
@@ -200,6 +201,11 @@ impl Cluster {
             served::follow(&self.api, &self.discovery),
             self.modes.follow(&self.api, &self.installation, self.args.shadow),
             Follower::new(self, gateway).run(),
+            self.modes.run_while(Mode::writes_status, || exception_use::record(
+                &self.api,
+                self.catalog(),
+                self.discovery()
+            )),
             certificates,
         );
     }

@@ -85,7 +85,9 @@ async fn pass(
     let (access, recorded) = (AccessChecker::new(&cluster.api), readiness.changed_policies());
     let (mut before, mut writes) = (std::mem::take(settled), Vec::new());
     settled.reserve(before.len());
-    for entry in enforcement.catalog.entries.iter().filter(|entry| entry.kind.status != StatusLayout::None) {
+    let has_conditions =
+        |it: &&Entry| matches!(it.kind.status, StatusLayout::Conditions | StatusLayout::ConditionStatus);
+    for entry in enforcement.catalog.entries.iter().filter(has_conditions) {
         let address = Arc::as_ptr(&entry.object).addr();
         let is_due = matches!(*entry.content, Ok(Content::Global(_)))
             || !recorded.is_empty()

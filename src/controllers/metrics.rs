@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use prometheus::{
-    IntCounter, IntCounterVec, IntGauge, register_int_counter, register_int_counter_vec, register_int_gauge,
+    IntCounter, IntCounterVec, IntGauge, IntGaugeVec, register_int_counter, register_int_counter_vec,
+    register_int_gauge, register_int_gauge_vec,
 };
 
 pub struct Metrics {
@@ -14,6 +15,7 @@ pub struct Metrics {
     pub report_budget_bytes: IntGauge,
     pub report_budget_level: IntGauge,
     pub report_writes: IntCounterVec,
+    pub violations: IntGaugeVec,
     pub deletions: IntCounterVec,
 }
 
@@ -49,6 +51,11 @@ fn register() -> prometheus::Result<Metrics> {
             "usher_report_writes_total",
             "Policy reports that were created, updated, deleted, or capped by --max-reports.",
             &["outcome"]
+        )?,
+        violations: register_int_gauge_vec!(
+            "usher_violations",
+            "The results fail, warn and error that the policy reports hold, as the leader sees them.",
+            &["policy", "resource_namespace", "result"]
         )?,
         deletions: register_int_counter_vec!(
             "usher_cleanups_total",

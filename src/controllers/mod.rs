@@ -9,7 +9,7 @@ mod handover;
 mod metrics;
 mod mutate_existing;
 pub mod permissions;
-mod reports;
+pub mod reports;
 mod rules;
 mod scan;
 mod threads;

@@ -70,7 +70,7 @@ pub struct Rule {
     pub enforcement: Enforcement,
     pub extractors: Extractors,
     /// Autogen applies it to the Pod templates of controllers.
-    pub(super) covers_pod_templates: bool,
+    pub covers_pod_templates: bool,
     /// Why the rule that was written does not compile. `body` then stands in for it, and its pass is this error.
     pub fault: Option<Box<str>>,
     pub body: Body,

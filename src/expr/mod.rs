@@ -22,7 +22,7 @@ pub use kinds::Kinds;
 pub use lookup::{Lookup, LookupError, NoLookup, Query, Question, Wait};
 pub use memory_pool::Claim;
 pub use patterns::precompiling;
-pub use reads::Reads;
+pub use reads::{PLACEHOLDER, Reads};
 pub use requirement::Requirement;
 pub use runtime::{Budget, Registry, Runtime, Scratch, Tenants};
 pub use trail::{Note, Observation};

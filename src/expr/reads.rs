@@ -6,7 +6,7 @@ use super::template::replace_variables;
 use super::{cel, jmespath};
 
 /// Stands for an inner variable while the expression around it is parsed.
-const PLACEHOLDER: &str = "_";
+pub const PLACEHOLDER: &str = "_";
 
 #[derive(Debug, Default)]
 pub struct Reads {

@@ -8,10 +8,13 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::Source;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
     Warning,
+    /// Nothing is wrong, but the user should know.
+    Note,
 }
 
 /// `Display` gives one line, for logs and statuses; [`Diagnostic::render`] is for a terminal.
@@ -31,7 +34,7 @@ pub(super) struct Place {
 
 impl Place {
     /// The span's first line, and at least one character of it.
-    fn underlined(&self) -> Range<usize> {
+    pub fn underlined(&self) -> Range<usize> {
         let text = &self.source.text;
         let start = text.floor_char_boundary(self.span.start);
         let line = text.get(start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
@@ -62,11 +65,29 @@ impl Diagnostic {
         Self { help: Some(help.to_string()), ..self }
     }
 
+    /// Points at `word`, if the offending text has it. An expression can take many lines.
+    #[must_use]
+    pub fn narrowed_to(mut self, word: &str) -> Self {
+        let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
+        if let Some(place) = &mut self.place {
+            let text = place.source.text.get(place.span.clone()).unwrap_or_default();
+            let mut found = text.match_indices(word).map(|(at, _)| at).filter(|&at| {
+                let (before, rest) = text.split_at(at);
+                !before.ends_with(is_in_word) && !rest.split_at(word.len()).1.starts_with(is_in_word)
+            });
+            if let Some(start) = found.next().filter(|_| !word.is_empty()).map(|at| place.span.start + at) {
+                place.span = start..start + word.len();
+            }
+        }
+        self
+    }
+
     /// The message, the offending line and the help, starting with `error:` or `warning:`.
     pub fn render(&self, color: bool) -> String {
         let level = match self.severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
         };
         let snippet = self.place.as_ref().map(|place| {
             Snippet::source(&place.source.text)

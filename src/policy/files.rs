@@ -34,7 +34,7 @@ fn read_one(path: &Path) -> Result<Source, Diagnostic> {
     if path == Path::new("-") {
         let mut bytes = Vec::new();
         io::Read::read_to_end(&mut io::stdin(), &mut bytes).map_err(|error| unreadable(path, &error))?;
-        return Source::decode("standard input".to_owned(), bytes);
+        return Source::decode(Source::STANDARD_INPUT.to_owned(), bytes);
     }
     let bytes = fs::read(path).map_err(|error| unreadable(path, &error))?;
     Source::decode(path.display().to_string(), bytes)

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Deserializer};
 
 use super::Invalid;
+use crate::expr::Kinds;
 
 /// One entry of `kinds`. Every part may hold wildcards; a group or version left out is `*`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -35,6 +36,10 @@ impl KindSelector {
         }
         .map(str::to_owned);
         Self { text: text.to_owned(), group, version, kind, subresource }
+    }
+
+    pub fn kinds(&self) -> Kinds {
+        Kinds::of([&self.group, &self.version, &self.kind, "*", &self.subresource])
     }
 }
 

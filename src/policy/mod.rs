@@ -14,6 +14,8 @@ pub mod files;
 mod invalid;
 mod kind;
 mod load;
+mod position;
+pub(crate) mod schema;
 mod source;
 #[cfg(test)]
 mod testing;
@@ -28,4 +30,5 @@ pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use invalid::{FieldPath, Invalid, Locate, nearest};
 pub use kind::{KindSelector, doubt_kind};
 pub use load::{Loaded, PolicySet, load};
+pub use position::Position;
 pub use source::{Located, Origin, Source};

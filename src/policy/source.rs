@@ -20,6 +20,9 @@ pub struct Source {
 }
 
 impl Source {
+    /// The name of what was read from `-`.
+    pub const STANDARD_INPUT: &str = "standard input";
+
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
         Arc::new(Self { name: name.into(), text: text.into(), from_folder: false })
     }
@@ -134,13 +137,18 @@ impl Located {
 /// A document's place in a file. The default is that of an object from the cluster, which has none.
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
-    source: Option<Arc<Source>>,
-    start: usize,
+    pub(super) source: Option<Arc<Source>>,
+    pub(super) start: usize,
     /// From the root of the YAML document, which may be a `List`.
-    path: Vec<Step>,
+    pub(super) path: Vec<Step>,
 }
 
 impl Origin {
+    /// The first document of `source`.
+    pub fn start_of(source: Arc<Source>) -> Self {
+        Self { source: Some(source), ..Self::default() }
+    }
+
     /// Shows `invalid`, whose path starts at this document, in the file's text.
     pub fn error(&self, invalid: Invalid) -> Diagnostic {
         self.diagnostic(Severity::Error, invalid)
@@ -150,7 +158,7 @@ impl Origin {
         self.diagnostic(Severity::Warning, invalid)
     }
 
-    fn diagnostic(&self, severity: Severity, mut invalid: Invalid) -> Diagnostic {
+    pub fn diagnostic(&self, severity: Severity, mut invalid: Invalid) -> Diagnostic {
         let place = self.source.as_ref().map(|source| {
             let path = [self.path.as_slice(), &invalid.path.0].concat();
             let found = yaml::locate(&source.text, self.start, &path);

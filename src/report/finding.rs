@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::ResultKind;
+use super::mutated::mutated_fields;
 use crate::engine::{Body, CompiledPolicy, Family, Phase, Rule, RuleResult};
 use crate::policy::{SEVERITIES, StringMap, report_source};
 use crate::value::Value;
@@ -109,6 +110,11 @@ impl Finding {
             message: message.into(),
             properties: [("process".into(), process.as_str().into())].into(),
         }
+    }
+
+    /// Names the fields in which `result` differs from `before`, the object that its rule was given.
+    pub fn with_mutated_fields(self, result: &RuleResult<'_>, before: Value<'_>) -> Self {
+        self.with_property("mutatedFields", &mutated_fields(result, before))
     }
 
     /// An empty `text` is left out.

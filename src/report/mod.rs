@@ -2,8 +2,10 @@
 
 mod api;
 mod finding;
+mod mutated;
 mod summary;
 
 pub use api::ReportApi;
 pub use finding::{Finding, Process, ReportTime, RuleKey, rule_key};
+pub use mutated::{mutated_fields, with_inputs};
 pub use summary::{ResultKind, Summary};

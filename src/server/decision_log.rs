@@ -2,6 +2,7 @@
 
 use super::log::LogRate;
 use crate::engine::{Outcome, Request, RuleResult, Status};
+use crate::report::{mutated_fields, with_inputs};
 
 #[inline]
 pub(super) fn write(
@@ -38,8 +39,13 @@ fn line(
     let mut policies: Vec<_> = results().map(|result| &*result.policy.key).collect();
     policies.dedup();
     let rules: Vec<_> = results().map(|result| &*result.rule.name).collect();
+    let changes =
+        with_inputs(request.object, outcome.results).filter(|(it, _)| counts(it) && it.patched.is_some());
+    let fields: Vec<_> =
+        changes.map(|(it, before)| format!("{}: {}", it.policy.key, mutated_fields(it, before))).collect();
     // Every field is given as a string, which both formats quote and escape.
     tracing::info!(
+        fields = (!fields.is_empty()).then(|| fields.join("; ")),
         gvk = request.kind.to_string(),
         name = request.object_name(),
         namespace = request.object_namespace(),

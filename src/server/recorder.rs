@@ -36,6 +36,7 @@ pub struct Recorder {
 struct Queued {
     body: Bytes,
     phase: Phase,
+    route: String,
     time: Timestamp,
     _room: OwnedSemaphorePermit,
 }
@@ -54,15 +55,18 @@ impl Recorder {
     }
 
     /// Never waits: what the queue has no room for is dropped and counted.
-    pub(super) fn offer(&self, phase: Phase, body: &[u8]) {
+    pub(super) fn offer(&self, phase: Phase, route: &str, body: &[u8]) {
         if fastrand::f64() >= self.ratio {
             return;
         }
-        let size = u32::try_from(body.len().saturating_add(size_of::<Queued>())).unwrap_or(u32::MAX);
+        let size =
+            u32::try_from(body.len().saturating_add(route.len() + size_of::<Queued>())).unwrap_or(u32::MAX);
         let sent = Arc::clone(&self.room).try_acquire_many_owned(size).is_ok_and(|room| {
             // A copy, since the original may share a larger buffer with its connection.
             let body = Bytes::copy_from_slice(body);
-            self.queue.send(Queued { body, phase, time: Timestamp::now(), _room: room }).is_ok()
+            self.queue
+                .send(Queued { body, phase, route: route.into(), time: Timestamp::now(), _room: room })
+                .is_ok()
         });
         if !sent {
             count_loss();
@@ -79,7 +83,7 @@ fn write_all(mut queued: mpsc::UnboundedReceiver<Queued>, mut files: Files) {
     while let Some(review) = queued.blocking_recv() {
         let arena = Bump::new();
         let line = Parser::default()
-            .parse(&review.body, &arena, |it| line_of(it, review.phase, review.time, &arena));
+            .parse(&review.body, &arena, |it| line_of(it, review.phase, &review.route, review.time, &arena));
         let Ok(Some(line)) = line else { continue };
         let written = files.append(line.as_bytes());
         if let Err(error) = &written {

@@ -60,7 +60,7 @@ async fn dispatch(peer: &Peer, request: &mut http::Request<Incoming>) -> Result<
     let is_shadow = gateway.options.shadow || request.uri().path().starts_with(route::SHADOW_PREFIX);
     let received = Received { body, deadline, timing, worker: peer.worker, is_shadow, _permit: permit };
     if let (Some(recorder), Route::Resource(webhook)) = (&gateway.options.recorder, &route) {
-        recorder.offer(webhook.phase, &received.body);
+        recorder.offer(webhook.phase, request.uri().path(), &received.body);
     }
     let answer = match route {
         Route::Resource(webhook) if is_shadow => Box::pin(shadow::answer(gateway, webhook, received)).await,

@@ -18,7 +18,7 @@ pub fn expiry(ttl: &str, created: Option<Timestamp>) -> Result<Timestamp, String
 }
 
 /// One of Go's durations, perhaps after weeks and days.
-fn lifetime(text: &str) -> Option<SignedDuration> {
+pub fn lifetime(text: &str) -> Option<SignedDuration> {
     let (mut rest, mut total) = (text, SignedDuration::ZERO);
     for (unit, hours) in [('w', 7 * 24), ('d', 24)] {
         if let Some((number, after)) = rest.split_once(unit) {

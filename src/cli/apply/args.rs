@@ -7,7 +7,7 @@ use clap::ArgAction;
 use super::format::Format;
 use crate::cli::go_flags::Logging;
 use crate::cli::remote::Git;
-use crate::cli::{Error, Result};
+use crate::cli::{Error, Result, annotations};
 use crate::lookups::images;
 use crate::lookups::live::Allowance;
 use crate::policy::cel::Mode;
@@ -89,9 +89,9 @@ pub struct Args {
     /// How long generated exceptions last; 0 is for ever
     #[arg(long, default_value = "720h", value_name = "DURATION", value_parser = nanoseconds, help_heading = OUTPUT)]
     pub generated_exception_ttl: i64,
-    /// The format of reports and generated exceptions
-    #[arg(long, value_enum, default_value_t = Format::Yaml, value_name = "FORMAT", help_heading = OUTPUT)]
-    pub output_format: Format,
+    /// yaml or json for reports and generated exceptions. The others print each violation with its file and line
+    #[arg(long, value_enum, default_value_t = OutputFormat::Yaml, value_name = "FORMAT", help_heading = OUTPUT)]
+    output_format: OutputFormat,
     /// Print results as a table
     #[arg(short, long, help_heading = OUTPUT)]
     pub table: bool,
@@ -120,6 +120,9 @@ pub struct Args {
     /// Also exit with --warn-exit-code if nothing passed
     #[arg(long, help_heading = EXIT)]
     pub warn_no_pass: bool,
+    /// Succeed although the files hold no resource
+    #[arg(long, help_heading = EXIT)]
+    pub allow_empty: bool,
 
     /// Look things up in the cluster and, without --resource, take the resources from it
     #[arg(short, long, help_heading = CLUSTER)]
@@ -152,7 +155,30 @@ pub struct Args {
     logging: Logging,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum OutputFormat {
+    Yaml,
+    Json,
+    Sarif,
+    Junit,
+    Github,
+}
+
 impl Args {
+    /// Of reports and generated exceptions.
+    pub fn format(&self) -> Format {
+        if self.output_format == OutputFormat::Json { Format::Json } else { Format::Yaml }
+    }
+
+    pub fn annotation_format(&self) -> Option<annotations::Format> {
+        match self.output_format {
+            OutputFormat::Yaml | OutputFormat::Json => None,
+            OutputFormat::Sarif => Some(annotations::Format::Sarif),
+            OutputFormat::Junit => Some(annotations::Format::Junit),
+            OutputFormat::Github => Some(annotations::Format::Github),
+        }
+    }
+
     pub fn payloads(&self) -> impl Iterator<Item = (&PathBuf, Mode)> {
         let lists =
             [(&self.json, Mode::Json), (&self.http_payload, Mode::Http), (&self.envoy_payload, Mode::Envoy)];
@@ -162,6 +188,13 @@ impl Args {
     pub fn check(&self) -> Result<()> {
         if !self.cluster && self.resource.is_empty() && self.payloads().next().is_none() {
             return Err(Error::new("resource file(s) or cluster required: name some with --resource"));
+        }
+        let prints_more = self.policy_report || self.generate_exceptions || self.table || self.stdin;
+        if self.annotation_format().is_some() && (prints_more || self.output.is_some()) {
+            return Err(Error::new(
+                "this --output-format does not go with --policy-report, --generate-exceptions, --table, --stdin or \
+                 --output; redirect standard output to save it",
+            ));
         }
         let inputs = self.policies.iter().chain(&self.resource).chain(&self.exception);
         if inputs.filter(|path| path.as_os_str() == "-").count() > 1 {

@@ -24,8 +24,7 @@ pub fn write(out: &mut Vec<u8>, evaluation: &Evaluation, args: &Args) -> Result<
             let violation = format!("{} violates the {} {}", resource.path(), policy.kind(), policy.name());
             warnings.push(format!("{}, for which no exception can be made", printable(&violation)));
         } else {
-            args.output_format
-                .append(out, &exception(policy, rule, resource, args.generated_exception_ttl))?;
+            args.format().append(out, &exception(policy, rule, resource, args.generated_exception_ttl))?;
         }
     }
     Ok(warnings)

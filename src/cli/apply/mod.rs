@@ -1,10 +1,12 @@
 //! `usher apply`: runs policies on resources from files or from a cluster.
 
+mod annotate;
 mod args;
 mod exceptions;
 mod format;
 mod live;
 mod objects;
+mod offending;
 mod printer;
 mod report;
 mod spool;
@@ -16,6 +18,7 @@ use std::time::Instant;
 pub use self::args::Args;
 use self::live::LiveCluster;
 use self::printer::{Printer, Renderer};
+use super::annotations::{Annotation, INVALID};
 use super::offline::{Inputs, Packed, Resource, Resources, Runner, Values};
 use super::{Error, Exit, Result, progress, terminal};
 use crate::lookups::images::Images;
@@ -24,19 +27,33 @@ use crate::report::Summary;
 
 pub fn run(args: Args) -> Result<Exit> {
     args.check()?;
+    let mut annotations = Vec::new();
+    let exit = apply(&args, &mut annotations);
+    if let Some(format) = args.annotation_format() {
+        annotations.extend(exit.as_ref().err().into_iter().flat_map(Annotation::of_error));
+        format.print(annotations)?;
+    }
+    exit
+}
+
+/// Prints the results, or else adds them to `annotations` if those are asked for.
+fn apply(args: &Args, annotations: &mut Vec<Annotation>) -> Result<Exit> {
+    let annotates = args.annotation_format().is_some();
+    let pack = if annotates { Packed::with_origin } else { Packed::from_file };
     let start = Instant::now();
     let policies = args.git.fetch(&[&args.policies[..], &args.exception].concat())?;
     let Resources { found: mut resources, errors, warnings } =
-        Resources::read_as(&args.git.fetch(&args.resource)?.paths, Packed::from_file);
+        Resources::read_as(&args.git.fetch(&args.resource)?.paths, pack);
     warnings.iter().chain(&errors).for_each(terminal::diagnostic);
+    annotations.extend(errors.iter().filter(|_| annotates).map(|error| Annotation::of(error, INVALID, "")));
     if !errors.is_empty() && (resources.is_empty() || !args.continue_on_error) {
         return Ok(Exit::FAILURE);
     }
     for (file, mode) in args.payloads() {
-        resources.push(Packed::from_file(Resource::read_payload(Path::new(""), file, mode)?));
+        resources.push(pack(Resource::read_payload(Path::new(""), file, mode)?));
     }
-    let cluster = args.cluster.then(|| LiveCluster::connect(&args)).transpose()?;
-    let mut inputs = inputs(&args, &policies.paths, &resources)?;
+    let cluster = args.cluster.then(|| LiveCluster::connect(args)).transpose()?;
+    let mut inputs = inputs(args, &policies.paths, &resources)?;
     for served in cluster.iter().flat_map(|cluster| &cluster.discovery.resources) {
         inputs.lookup.kinds.learn_served(served);
     }
@@ -48,23 +65,33 @@ pub fn run(args: Args) -> Result<Exit> {
     if let Some(cluster) = &cluster {
         runner.use_cluster(cluster.lookup.clone());
         if args.resource.is_empty() {
-            resources.extend(cluster.resources(&args, &runner)?);
+            resources.extend(cluster.resources(args, &runner)?);
         }
-    } else if resources.is_empty() {
-        terminal::warning("the files hold no resource");
+    }
+    // A step that renders nothing, or a wrong folder, must not look like a clean result.
+    if resources.is_empty() && !args.resource.is_empty() && !args.allow_empty {
+        return Err(Error::new("the files hold no resource; pass --allow-empty if that can be right"));
     }
 
     let loading = start.elapsed();
-    let renderer = Renderer::new(&args);
-    let mut printer = Printer::start(renderer, &runner, resources.len())?;
-    let judge =
-        |packed: &Packed| renderer.render(&runner.evaluate(&packed.unpack(runner.kinds()), None, None));
-    progress::in_batches("resources", &resources, judge, |batch| printer.print(batch))?;
+    let summary = if annotates {
+        annotate::all(args, &runner, &resources, annotations)?
+    } else {
+        print(args, &runner, &resources)?
+    };
     if args.show_performance {
         terminal::note(format_args!("loading: {loading:.1?}, evaluation: {:.1?}", start.elapsed() - loading));
     }
-    let summary = printer.finish()?;
-    Ok(if errors.is_empty() { exit(&args, summary) } else { Exit::FAILURE })
+    Ok(if errors.is_empty() { exit(args, summary) } else { Exit::FAILURE })
+}
+
+fn print(args: &Args, runner: &Runner, resources: &[Packed]) -> Result<Summary> {
+    let renderer = Renderer::new(args);
+    let mut printer = Printer::start(renderer, runner, resources.len())?;
+    let judge =
+        |packed: &Packed| renderer.render(&runner.evaluate(&packed.unpack(runner.kinds()), None, None));
+    progress::in_batches("resources", resources, judge, |batch| printer.print(batch))?;
+    printer.finish()
 }
 
 fn inputs(args: &Args, policies: &[PathBuf], resources: &[Packed]) -> Result<Inputs> {

@@ -149,8 +149,8 @@ impl<'a> Printer<'a> {
                 let palette = if is_plain { Palette::PLAIN } else { Palette::of(&io::stdout()) };
                 text::write_table(out, &mut self.results, args, palette)?;
             }
-            Listing::Report(_) => self.merged.write_before(&mut self.results, out, args.output_format)?,
-            Listing::Exceptions => self.results.copy_to(out, args.output_format.separator().len())?,
+            Listing::Report(_) => self.merged.write_before(&mut self.results, out, args.format())?,
+            Listing::Exceptions => self.results.copy_to(out, args.format().separator().len())?,
         }
         self.flush().map(|()| self.summary)
     }

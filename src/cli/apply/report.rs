@@ -79,12 +79,12 @@ pub fn render(
         if metadata.namespace.is_empty() {
             merged.extend(entries);
         } else {
-            args.output_format.append(reports, &report("PolicyReport", metadata, entries.collect()))?;
+            args.format().append(reports, &report("PolicyReport", metadata, entries.collect()))?;
         }
     }
     let mut text = Vec::new();
     for entry in &merged {
-        match args.output_format {
+        match args.format() {
             Format::Json => write!(text, ",{}", serde_json::to_string(entry)?)?,
             Format::Yaml => write!(text, "{}", Format::Yaml.text(&[entry])?)?,
         }

@@ -17,7 +17,7 @@ pub struct Exception {
     /// The name of the exception
     name: String,
     /// Its namespace
-    #[arg(long)]
+    #[arg(short, long)]
     namespace: Option<String>,
     /// A policy, and those of its rules that are waived
     #[arg(long, required = true, value_name = "POLICY,RULE,...", value_parser = policy_rules)]

@@ -176,6 +176,8 @@ fn admission_needs(survey: &Survey) -> Vec<Need> {
     needs.extend(kinds().map(|kind| need(FOLLOW, kind.group, &kind.plural())));
     if !survey.is_shadow() {
         needs.push(need(&["create"], "events.k8s.io", "events"));
+        let exceptions = kinds().filter(|kind| kind.role == Role::Exception);
+        needs.extend(exceptions.map(|kind| need(&["patch"], kind.group, "policyexceptions/status")));
         let policies = kinds().filter(|kind| kind.role == Role::Policy);
         needs
             .extend(policies.map(|kind| need(&["update"], kind.group, &format!("{}/status", kind.plural()))));

@@ -8,6 +8,12 @@ use crate::expr::Observation;
 #[derive(Serialize)]
 pub struct Explanations {
     pub resources: Vec<Explanation>,
+    /// What the user may not read in the cluster, and what may therefore decide otherwise.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+    /// Whether the text has the rules that have no part in a denial.
+    #[serde(skip)]
+    pub shows_all: bool,
 }
 
 #[derive(Serialize)]

@@ -10,6 +10,7 @@ use super::{Args, narrate, webhook};
 use crate::cli::offline::Evaluated;
 use crate::cli::survey::Survey;
 use crate::cli::{Error, Result, terminal};
+use crate::cluster::Installation;
 use crate::cluster::catalog::{Content, Entry};
 use crate::cluster::kinds::Role;
 use crate::cluster::webhooks::Stage;
@@ -18,7 +19,7 @@ use crate::engine::{
     SyntheticRequest,
 };
 use crate::expr::{Budget, Runtime, Scratch};
-use crate::kube::{Resource, key_of};
+use crate::kube::{Api, Resource, key_of};
 use crate::lookups::live::{Gate, Live};
 use crate::lookups::offline::KnownKinds;
 use crate::policy::{Operation, files};
@@ -27,15 +28,14 @@ use crate::value::{Document, Value};
 const RESPONSE_LIMIT: usize = 16 << 20;
 const WHO_AM_I: &str = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
 
-pub fn explain(args: &Args) -> Result<Vec<Explanation>> {
+/// Also returns what the user may not read.
+pub fn explain(args: &Args) -> Result<(Vec<Explanation>, Vec<String>)> {
     let runtime = tokio::runtime::Runtime::new()?;
     let (survey, live, requests) = runtime.block_on(gather(args))?;
     let snapshot = survey.catalog.snapshot(survey.config.engine_settings(&survey.discovery));
     let installation = Installed { survey: &survey, snapshot: &snapshot, live: &live };
-    requests
-        .into_iter()
-        .map(|(object, request)| Ok(Explanation::new(&object, installation.chains(request)?)))
-        .collect()
+    let explain = |(object, request)| Ok(Explanation::new(&object, installation.chains(request)?));
+    Ok((requests.into_iter().map(explain).collect::<Result<_>>()?, survey.unread.clone()))
 }
 
 /// Each object comes with its AdmissionRequest.
@@ -43,14 +43,15 @@ async fn gather(args: &Args) -> Result<(Survey, Live, Vec<(Json, Json)>)> {
     if args.operands.is_empty() && args.resource.is_empty() {
         return Err(Error::new("name a resource: a file, or KIND/NAME as in deployment/web"));
     }
-    let mut survey =
-        Survey::take(args.installation.connect().await?, args.installation.installation()).await?;
+    let api = Api::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
+    let namespace = &args.namespace.clone().unwrap_or_else(|| api.default_namespace().to_owned());
+    let installation = Installation { name: args.name.clone(), namespace: args.usher_namespace.clone() };
+    let mut survey = Survey::take_as_tenant(api, installation, Some(namespace)).await?;
     keep_what_is_in_force(&mut survey, args);
     let user = match &args.user {
         Some(name) => json!({"username": name, "groups": args.groups}),
         None => survey.api.create(WHO_AM_I, &json!({})).await?.value().at(&["status", "userInfo"]).to_json(),
     };
-    let namespace = args.resource_namespace.as_deref().unwrap_or(survey.api.default_namespace());
     let mut requests = Vec::new();
     for operand in args.operands.iter().chain(&args.resource) {
         for mut object in objects(&survey, operand, namespace).await? {
@@ -84,7 +85,11 @@ fn keep_what_is_in_force(survey: &mut Survey, args: &Args) {
         let counts = entry.kind.role != Role::Exception
             || cel_counts_anywhere && entry.kind.is_cel()
             || counted.iter().any(|it| has_tenants || it == "*" || it == namespace);
-        if !counts {
+        if !counts && counted.is_none() && !survey.knows_deployment {
+            terminal::warning(format_args!(
+                "the {kind} {namespace}/{name} is left out; pass --exception-namespace if usher reads it"
+            ));
+        } else if !counts {
             terminal::warning(format_args!("the {kind} {namespace}/{name} is outside --exception-namespace"));
         }
         counts
@@ -177,6 +182,7 @@ impl Installed<'_> {
         let rt = Runtime::new(&scratch, self.live, Budget::full());
         let entry = self.entry_of(policy);
         let approach = match entry.and_then(|entry| entry.requirements.as_deref()) {
+            Some(_) if !self.survey.knows_webhooks => Vec::new(),
             Some(requirements) => {
                 let stage = if phase == Phase::Mutate { Stage::Mutate } else { Stage::Validate };
                 let subject = Subject::new(&request, snapshot.named_kind(&request));

@@ -18,7 +18,7 @@ use self::chain::{Explanation, Explanations};
 use super::offline::{Evaluated, Inputs, Resources, Runner, Values};
 use super::report::Output;
 use super::{Error, Exit, Result, terminal};
-use crate::cluster::InstallationArgs;
+use crate::cluster::dns_label;
 use crate::engine::Status;
 use crate::lookups::images::{self, Images};
 use crate::lookups::live::{Allowance, Gate};
@@ -41,6 +41,9 @@ pub struct Args {
     /// Show only the resources of this name
     #[arg(long, value_name = "NAME")]
     object: Option<String>,
+    /// For a denied resource, also show the rules that did not deny it
+    #[arg(long)]
+    all: bool,
     /// CREATE, UPDATE (of the object with itself), DELETE or CONNECT [default: CREATE]
     #[arg(long, value_parser = operation)]
     operation: Option<Operation>,
@@ -74,9 +77,9 @@ pub struct Args {
     /// Take the policies, settings and webhooks of an installation
     #[arg(short, long, help_heading = CLUSTER)]
     cluster: bool,
-    /// The namespace of the resource; --namespace is the installation's [default: the kubeconfig's]
-    #[arg(short = 'n', long, value_name = "NS", requires = "cluster", help_heading = CLUSTER)]
-    resource_namespace: Option<String>,
+    /// The namespace of the resource [default: the kubeconfig's]
+    #[arg(short, long, alias = "resource-namespace", value_name = "NS", requires = "cluster", help_heading = CLUSTER)]
+    namespace: Option<String>,
     /// The user who makes the request [default: you]
     #[arg(long = "as", value_name = "USER", requires = "cluster", help_heading = CLUSTER)]
     user: Option<String>,
@@ -92,12 +95,24 @@ pub struct Args {
     /// Let policies call this host, address or range although it is local or cloud metadata
     #[arg(long, value_name = "HOST|CIDR", value_delimiter = ',', help_heading = CLUSTER)]
     allow_egress: Vec<Allowance>,
-    #[command(flatten)]
-    installation: InstallationArgs,
+    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, or the Pod's service account]
+    #[arg(long, env = "USHER_KUBECONFIG", value_name = "FILE", help_heading = CLUSTER)]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context
+    #[arg(long, env = "USHER_CONTEXT", value_name = "NAME", help_heading = CLUSTER)]
+    context: Option<String>,
+    /// The installation's name
+    #[arg(long, env = "USHER_NAME", default_value = "usher", value_parser = dns_label, help_heading = CLUSTER)]
+    name: String,
+    /// The installation's namespace
+    #[arg(long, env = "USHER_NAMESPACE", default_value = "usher", value_name = "NS", value_parser = dns_label)]
+    #[arg(help_heading = CLUSTER)]
+    usher_namespace: String,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let mut resources = if args.cluster { cluster::explain(&args)? } else { explain_files(&args)? };
+    let (mut resources, unread) =
+        if args.cluster { cluster::explain(&args)? } else { (explain_files(&args)?, Vec::new()) };
     resources.retain(|it| args.object.as_ref().is_none_or(|name| *name == it.name));
     if resources.is_empty() {
         let named = args.object.as_ref().map(|name| format!(" called {name:?}")).unwrap_or_default();
@@ -111,7 +126,7 @@ pub fn run(args: Args) -> Result<Exit> {
             return Err(Error::new(format_args!("no policy called {name:?} is in force")));
         }
     }
-    args.output.print(&Explanations { resources })?;
+    args.output.print(&Explanations { resources, unread, shows_all: args.all || args.policy.is_some() })?;
     Ok(Exit::SUCCESS)
 }
 

@@ -1,11 +1,12 @@
 //! Explanations for people.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde_json::Value as Json;
 
 use super::chain::{Chain, Explanations, Fact, Link, Step};
-use crate::cli::report::{Report, one_line};
+use crate::cli::report::{Report, listed, one_line};
 use crate::cli::terminal::{self, Palette};
 use crate::expr::Observation;
 
@@ -20,28 +21,69 @@ impl Report for Explanations {
         for (position, resource) in self.resources.iter().enumerate() {
             let name = format!("{}/{}", resource.namespace, resource.name);
             let title = one_line(&format!("{} {}", resource.kind, name.trim_start_matches('/')));
-            let fate = if resource.admitted { palette.green("admitted") } else { palette.red("denied") };
+            let fate = match (resource.admitted, self.unread.is_empty()) {
+                (true, true) => palette.green("admitted"),
+                (true, false) => palette.yellow("admitted, as far as you may read"),
+                (false, _) => palette.red("denied"),
+            };
             writeln!(out, "{}{title}: {fate}", if position == 0 { "" } else { "\n" })?;
-            // Most rules are about other kinds. They come last, and take a line each.
-            let (others, concerned): (Vec<_>, Vec<_>) =
-                resource.rules.iter().partition(|chain| chain.stopped_by == Some(Link::Kind));
-            for chain in &concerned {
-                writeln!(out, "\n  {}: {}", heading(chain), chain.verdict)?;
-                chain.steps.iter().try_for_each(|step| write_step(out, step, palette))?;
-            }
-            if !others.is_empty() {
-                writeln!(out, "\n  Not applied, for its kind or version:")?;
-            }
-            for chain in others {
-                let detail = chain.steps.last().map(|step| one_line(&step.detail)).unwrap_or_default();
-                writeln!(out, "    {}: {detail}", heading(chain))?;
+            let (denying, rest): (Vec<_>, Vec<_>) = resource.rules.iter().partition(|chain| chain.denies);
+            denying.iter().try_for_each(|chain| write_chain(out, chain, palette))?;
+            if denying.is_empty() || self.shows_all {
+                write_all(out, rest, palette)?;
+            } else {
+                write_folded(out, &rest)?;
             }
             if resource.rules.is_empty() {
                 writeln!(out, "\n  There is no policy.")?;
             }
         }
+        if !self.unread.is_empty() {
+            writeln!(
+                out,
+                "\nYou may not read these, so the cluster may decide otherwise: {}",
+                one_line(&listed(&self.unread))
+            )?;
+        }
         Ok(())
     }
+}
+
+fn write_chain(out: &mut dyn Write, chain: &Chain, palette: Palette) -> io::Result<()> {
+    writeln!(out, "\n  {}: {}", heading(chain), chain.verdict)?;
+    chain.steps.iter().try_for_each(|step| write_step(out, step, palette))
+}
+
+/// Most rules are about other kinds. They come last, and take a line each.
+fn write_all(out: &mut dyn Write, chains: Vec<&Chain>, palette: Palette) -> io::Result<()> {
+    let (others, concerned): (Vec<_>, Vec<_>) =
+        chains.into_iter().partition(|chain| chain.stopped_by == Some(Link::Kind));
+    concerned.iter().try_for_each(|chain| write_chain(out, chain, palette))?;
+    if !others.is_empty() {
+        writeln!(out, "\n  Not applied, for its kind or version:")?;
+    }
+    others.into_iter().try_for_each(|chain| {
+        let detail = chain.steps.last().map(|step| one_line(&step.detail)).unwrap_or_default();
+        writeln!(out, "    {}: {detail}", heading(chain))
+    })
+}
+
+/// A mutation is named, because the rule that denied the resource saw it as mutated.
+fn write_folded(out: &mut dyn Write, chains: &[&Chain]) -> io::Result<()> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    chains.iter().for_each(|chain| *counts.entry(chain.verdict).or_default() += 1);
+    let is_change = |fact: &Fact| matches!(fact, Fact::Change { .. });
+    let mutating =
+        chains.iter().filter(|chain| chain.steps.iter().flat_map(|step| &step.facts).any(is_change));
+    let mutating: Vec<_> = mutating.map(|chain| heading(chain)).collect();
+    if !mutating.is_empty() {
+        writeln!(out, "\n  Before that it was changed by {}.", mutating.join("; "))?;
+    }
+    if !counts.is_empty() {
+        let counts = listed(counts.iter().map(|(verdict, count)| format!("{verdict}: {count}")));
+        writeln!(out, "\n  The other rules do not deny it ({counts}). --all shows them.")?;
+    }
+    Ok(())
 }
 
 fn heading(chain: &Chain) -> String {

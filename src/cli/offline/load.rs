@@ -116,7 +116,7 @@ fn lookup(inputs: &mut Inputs, set: &PolicySet, resources: &mut [Resource]) -> R
     Ok(lookup)
 }
 
-fn read_definitions(paths: &[PathBuf]) -> Result<Vec<Json>> {
+pub fn read_definitions(paths: &[PathBuf]) -> Result<Vec<Json>> {
     let mut definitions = Vec::new();
     for path in paths {
         let before = definitions.len();

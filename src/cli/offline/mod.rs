@@ -11,7 +11,7 @@ mod runner;
 mod values;
 
 pub use cluster_files::drop_header;
-pub use load::Inputs;
+pub use load::{Inputs, read_definitions};
 pub use observer::{Evaluated, Observer};
 pub use packed::Packed;
 pub use resources::{Resource, Resources};

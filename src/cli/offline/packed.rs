@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 
 use super::resources::{Payload, Resource};
 use crate::lookups::offline::{KnownKinds, Offline};
+use crate::policy::Origin;
 use crate::value::Document;
 
 /// It is kept as JSON text, which takes a fifteenth of the memory of its tree.
@@ -17,11 +18,17 @@ pub struct Packed {
     payload: Option<Payload>,
     /// A manifest has yet to become what a webhook would get of it.
     is_manifest: bool,
+    origin: Option<Box<Origin>>,
 }
 
 impl Packed {
     pub fn from_file(resource: Resource) -> Self {
         Self { is_manifest: resource.payload.is_none(), ..Self::from_cluster(resource) }
+    }
+
+    /// Also keeps the resource's place in its file, and with it the file's text.
+    pub fn with_origin(resource: Resource) -> Self {
+        Self { origin: Some(resource.origin.clone().into()), ..Self::from_file(resource) }
     }
 
     #[expect(clippy::expect_used, reason = "the keys are strings, and the text goes to memory")]
@@ -32,6 +39,7 @@ impl Packed {
             kind: resource.kind().into(),
             payload: resource.payload,
             is_manifest: false,
+            origin: None,
         }
     }
 
@@ -45,7 +53,11 @@ impl Packed {
         if self.is_manifest {
             kinds.normalize(&mut json);
         }
-        Resource { json, payload: self.payload.clone() }
+        Resource {
+            json,
+            payload: self.payload.clone(),
+            origin: self.origin.as_deref().cloned().unwrap_or_default(),
+        }
     }
 
     /// Lets policies look up the manifests among `all`.

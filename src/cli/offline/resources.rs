@@ -7,12 +7,13 @@ use serde_json::Value as Json;
 
 use crate::cli::progress;
 use crate::policy::cel::Mode;
-use crate::policy::{Diagnostic, Diagnostics, Invalid, Located, Source, doubt_kind, files};
+use crate::policy::{Diagnostic, Diagnostics, Invalid, Located, Origin, Source, doubt_kind, files};
 use crate::value::yaml;
 
 pub struct Resource {
     pub json: Json,
     pub payload: Option<Payload>,
+    pub origin: Origin,
 }
 
 /// A document that need be no Kubernetes object.
@@ -26,7 +27,7 @@ pub struct Payload {
 
 impl Resource {
     pub fn object(json: Json) -> Self {
-        Self { json, payload: None }
+        Self { json, payload: None, origin: Origin::default() }
     }
 
     fn new(document: Located) -> Result<Self, Diagnostic> {
@@ -42,7 +43,7 @@ impl Resource {
                 return Err(origin.error(invalid.within(field).within("metadata")));
             }
         }
-        Ok(Self::object(json))
+        Ok(Self { json, payload: None, origin })
     }
 
     pub fn read_payload(folder: &Path, file: &Path, mode: Mode) -> Result<Self, Diagnostic> {
@@ -53,7 +54,8 @@ impl Resource {
             let message = format_args!("{} is not a CheckRequest: it needs `attributes`", source.name);
             return Err(Diagnostic::error(message));
         }
-        Ok(Self { json, payload: Some(Payload { file: file.display().to_string(), mode }) })
+        let payload = Some(Payload { file: file.display().to_string(), mode });
+        Ok(Self { json, payload, origin: Origin::start_of(source) })
     }
 
     pub fn api_version(&self) -> &str {

@@ -11,6 +11,7 @@ use crate::expr::{Budget, Lookup, Runtime, Scratch};
 use crate::lookups::images::Images;
 use crate::lookups::offline::{KnownKinds, Offline};
 use crate::policy::{Diagnostic, Operation};
+use crate::report::with_inputs;
 use crate::value::{Document, Value};
 
 /// What follows mutation, in the API server's order.
@@ -161,12 +162,16 @@ impl<'r: 'a, 'a> Admission<'r, 'a, '_> {
         if let Some(observer) = self.observer {
             observer(&Evaluated { snapshot, policy, phase, request: &request, outcome, rt });
         }
+        let results = with_inputs(self.object, outcome.results);
+        let results = results
+            .flat_map(|(it, before)| with_effects(it, before, outcome.object, runner.kinds()))
+            .collect();
         // The webhook, too, drops all of a policy's patches if one of its rules goes wrong.
         let is_sound = !outcome.results.iter().any(|result| result.status.is_bad());
         if phase == Phase::Mutate && is_sound && !outcome.object.same(self.object) {
             self.object = outcome.object.copy_into(arena);
         }
-        Ok(outcome.results.iter().flat_map(|it| with_effects(it, outcome.object, runner.kinds())).collect())
+        Ok(results)
     }
 }
 
@@ -185,7 +190,12 @@ fn is_reinvoked(policy: &CompiledPolicy) -> bool {
 }
 
 /// A rule with targets gets a result for each of them.
-fn with_effects(result: &engine::RuleResult<'_>, trigger: Value<'_>, kinds: &KnownKinds) -> Vec<RuleResult> {
+fn with_effects(
+    result: &engine::RuleResult<'_>,
+    before: Value<'_>,
+    trigger: Value<'_>,
+    kinds: &KnownKinds,
+) -> Vec<RuleResult> {
     if result.rule.phase == Phase::MutateExisting && !result.effects.is_empty() {
         let of_target = |effect: &Effect<'_>| RuleResult {
             target: Some(Resource::object(effect.object.to_json())),
@@ -206,5 +216,10 @@ fn with_effects(result: &engine::RuleResult<'_>, trigger: Value<'_>, kinds: &Kno
         kinds.clear_namespace(&mut object);
         Resource::object(object)
     });
-    vec![RuleResult { generated: generated.collect(), ..RuleResult::new(result) }]
+    let own = RuleResult::new(result);
+    vec![RuleResult {
+        generated: generated.collect(),
+        finding: own.finding.with_mutated_fields(result, before),
+        ..own
+    }]
 }

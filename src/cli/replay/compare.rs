@@ -124,7 +124,7 @@ impl<'a> Difference<'a> {
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Change {
     Denied,
     Admitted,

@@ -1,4 +1,4 @@
-//! What a replay found, in memory that does not grow with the number of reviews.
+//! What a replay found, in memory that grows only with the number of recorded requests.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::calls::Calls;
 use super::compare::{Change, Difference};
 use crate::cli::report::{Report, listed, one_line};
 use crate::cli::terminal::Palette;
-use crate::engine::Request;
+use crate::engine::{Phase, Request};
 use crate::expr::Runtime;
 
 /// Names that one tally tells apart. Further ones are counted together.
@@ -29,7 +30,12 @@ pub struct Place {
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Findings {
+    pub requests: u64,
+    /// A request makes one for each webhook.
     pub reviews: u64,
+    /// The recorded reviews, until all have been read.
+    #[serde(skip)]
+    calls: Calls,
     newly_denied: Group,
     newly_admitted: Group,
     mutated_differently: Group,
@@ -90,24 +96,54 @@ impl Findings {
         group.count > 0
     }
 
-    pub fn count<'a>(
+    fn group(&mut self, change: Change) -> &mut Group {
+        match change {
+            Change::Denied => &mut self.newly_denied,
+            Change::Admitted => &mut self.newly_admitted,
+            Change::Mutated => &mut self.mutated_differently,
+        }
+    }
+
+    /// A recorded review comes with the phase and the route of its webhook. Any other is a whole request.
+    pub fn count(
+        &mut self,
+        request: &Request<'_>,
+        webhook: Option<(Phase, &str)>,
+        difference: Option<&Difference<'_>>,
+    ) {
+        self.reviews += 1;
+        if let Some((phase, route)) = webhook {
+            return self.calls.add(request, phase, route, difference);
+        }
+        self.requests += 1;
+        if let Some(difference) = difference {
+            let group = self.group(difference.change);
+            group.add(request.object_namespace(), request.username(), 1);
+            difference.policies.iter().for_each(|policy| group.by_policy.add(policy, 1));
+        }
+    }
+
+    pub fn count_recorded_requests(&mut self) {
+        for calls in std::mem::take(&mut self.calls).groups() {
+            self.requests += calls.requests();
+            for ((change, policy), count) in calls.effects() {
+                match policy {
+                    Some(policy) => self.group(*change).by_policy.add(policy, count),
+                    None => self.group(*change).add(&calls.namespace, &calls.user, count),
+                }
+            }
+        }
+    }
+
+    pub fn illustrate<'a>(
         &mut self,
         difference: &Difference<'a>,
         request: &Request<'a>,
         place: &Place,
         rt: &Runtime<'a>,
     ) {
-        let group = match difference.change {
-            Change::Denied => &mut self.newly_denied,
-            Change::Admitted => &mut self.newly_admitted,
-            Change::Mutated => &mut self.mutated_differently,
-        };
-        group.count += 1;
-        group.by_namespace.add(request.object_namespace(), 1);
-        group.by_user.add(request.username(), 1);
         for &policy in difference.policies {
-            group.by_policy.add(policy, 1);
-            group.illustrate(policy, place, || Example {
+            self.group(difference.change).illustrate(policy, place, || Example {
                 place: place.clone(),
                 operation: request.operation.as_str(),
                 kind: request.kind.kind.into(),
@@ -120,7 +156,9 @@ impl Findings {
     }
 
     pub fn merge(&mut self, other: Self) {
+        self.requests += other.requests;
         self.reviews += other.reviews;
+        self.calls.merge(other.calls);
         self.newly_denied.merge(other.newly_denied);
         self.newly_admitted.merge(other.newly_admitted);
         self.mutated_differently.merge(other.mutated_differently);
@@ -132,6 +170,12 @@ impl Findings {
 }
 
 impl Group {
+    fn add(&mut self, namespace: &str, user: &str, count: u64) {
+        self.count += count;
+        self.by_namespace.add(namespace, count);
+        self.by_user.add(user, count);
+    }
+
     fn illustrate(&mut self, policy: &str, place: &Place, example: impl FnOnce() -> Example) {
         if self.examples.get(policy).is_none_or(|known| *place < known.place) {
             self.examples.insert(policy.into(), example());
@@ -234,8 +278,8 @@ impl Report for Findings {
             (&self.newly_denied, &self.newly_admitted, &self.mutated_differently);
         writeln!(
             out,
-            "Reviews: {}. Newly denied: {}, newly admitted: {}, mutated differently: {}",
-            self.reviews, denied.count, admitted.count, mutated.count
+            "Requests: {}. Newly denied: {}, newly admitted: {}, mutated differently: {}",
+            self.requests, denied.count, admitted.count, mutated.count
         )?;
         denied.write(out, &palette.red("Newly denied"))?;
         admitted.write(out, &palette.yellow("Newly admitted"))?;

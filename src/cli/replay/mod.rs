@@ -1,6 +1,7 @@
 //! `usher replay`: what a change of policies would do to requests that were really made.
 
 mod audit;
+mod calls;
 mod compare;
 mod findings;
 mod input;
@@ -88,6 +89,7 @@ fn on_threads(count: usize, worker: &Worker<'_>) -> Result<Findings> {
         for thread in (0..count).map(spawn).collect::<Result<Vec<_>, _>>()? {
             findings.merge(thread.join().map_err(|_| Error::new("a thread met an internal error"))??);
         }
+        findings.count_recorded_requests();
         Ok(findings)
     })
 }

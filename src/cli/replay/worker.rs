@@ -77,7 +77,7 @@ impl Worker<'_> {
         match document.field("kind").text() {
             "AdmissionReview" => self.request(
                 document.field("request"),
-                recording::phase_of(document),
+                recording::phase_of(document).map(|phase| (phase, recording::route_of(document))),
                 place,
                 scratch,
                 findings,
@@ -115,7 +115,7 @@ impl Worker<'_> {
     fn request(
         &self,
         value: Value<'_>,
-        only: Option<Phase>,
+        webhook: Option<(Phase, &str)>,
         place: &Place,
         scratch: &Scratch,
         findings: &mut Findings,
@@ -123,13 +123,13 @@ impl Worker<'_> {
         let lookup = NotingLookup { lookup: self.lookup, lacked: Cell::new(false) };
         let rt = Runtime::new(scratch, &lookup, Budget::full());
         let request = read_request(value, scratch.arena()).map_err(|error| error.to_string())?;
+        let only = webhook.map(|(phase, _)| phase);
         let old = Decision::of(self.old, &request, only, &rt).map_err(|halt| halt.to_string())?;
         let new = Decision::of(self.new, &request, only, &rt).map_err(|halt| halt.to_string())?;
-        findings.reviews += 1;
         findings.lacking_lookups += u64::from(lookup.lacked.get());
-        if let Some(difference) = Difference::between(old, new, &request, &rt) {
-            findings.count(&difference, &request, place, &rt);
-        }
+        let difference = Difference::between(old, new, &request, &rt);
+        findings.count(&request, webhook, difference.as_ref());
+        difference.inspect(|difference| findings.illustrate(difference, &request, place, &rt));
         Ok(())
     }
 }

@@ -1,13 +1,12 @@
 //! The rows of `usher test` in each of its formats.
 
-use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::Write;
 
 use serde_json::{Value as Json, json};
 
 use crate::cli::Result;
+use crate::cli::junit::{self, Case};
 use crate::cli::table::Table;
-use crate::cli::terminal::printable;
 use crate::value::yaml;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -42,13 +41,13 @@ impl Format {
             Self::Json => writeln!(out, "{:#}", records(rows, detailed))?,
             Self::Yaml => write!(out, "{}", yaml::to_string(&records(rows, detailed)))?,
             Self::Markdown => table(rows, detailed).write_markdown(out)?,
-            Self::Junit => write_junit(out, rows)?,
+            Self::Junit => junit::write(out, &rows.iter().map(case).collect::<Vec<_>>())?,
         }
         Ok(())
     }
 }
 
-pub fn table(rows: &[&Row], detailed: bool) -> Table {
+pub fn table(rows: &[&Row], detailed: bool) -> Table<'static> {
     let mut header = vec!["ID", "POLICY", "RULE", "RESOURCE", "RESULT", "REASON"];
     header.extend(detailed.then_some("MESSAGE"));
     let cells = |(id, row): (usize, &&Row)| {
@@ -78,34 +77,15 @@ fn records(rows: &[&Row], detailed: bool) -> Json {
     (1..).zip(rows).map(record).collect()
 }
 
-/// A suite for each policy, a case for each row.
-fn write_junit(out: &mut dyn Write, rows: &[&Row]) -> io::Result<()> {
-    let counts = |rows: &[&Row]| {
-        format!(r#"tests="{}" failures="{}""#, rows.len(), rows.iter().filter(|row| !row.passed).count())
-    };
-    let mut suites = BTreeMap::<&str, Vec<&Row>>::new();
-    for row in rows {
-        suites.entry(&row.policy).or_default().push(row);
+fn case<'r>(row: &&'r Row) -> Case<'r> {
+    let Row { policy, rule, resource, passed, reason, message } = row;
+    Case {
+        suite: policy,
+        class: rule,
+        name: resource,
+        position: None,
+        passed: *passed,
+        reason,
+        details: message,
     }
-    writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-    writeln!(out, "<testsuites {}>", counts(rows))?;
-    for (policy, rows) in suites {
-        writeln!(out, r#" <testsuite name="{}" {}>"#, xml(policy), counts(&rows))?;
-        for row in rows {
-            writeln!(out, r#"  <testcase classname="{}" name="{}">"#, xml(&row.rule), xml(&row.resource))?;
-            let (reason, message) = (xml(&row.reason), xml(&row.message));
-            if row.passed {
-                writeln!(out, "   <system-out>Reason: {reason}</system-out>")?;
-            } else {
-                writeln!(out, r#"   <failure message="{reason}">{message}</failure>"#)?;
-            }
-            writeln!(out, "  </testcase>")?;
-        }
-        writeln!(out, " </testsuite>")?;
-    }
-    writeln!(out, "</testsuites>")
-}
-
-fn xml(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

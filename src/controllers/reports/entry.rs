@@ -64,6 +64,11 @@ impl Entry {
         listed.map(Self::from).chain(counted.filter_map(Self::from_word)).collect()
     }
 
+    /// Of a counted result, a report keeps only a hash of the rule.
+    pub fn policy(&self) -> &str {
+        self.finding.as_ref().map_or("(only counted)", |finding| &finding.policy)
+    }
+
     fn from_word(word: &str) -> Option<Self> {
         let (rule, letter) = word.split_at_checked(8)?;
         let rule = RuleId(URL_SAFE_NO_PAD.decode(rule).ok()?.try_into().ok()?);

@@ -14,7 +14,7 @@ use crate::cluster::events::Reference;
 use crate::controllers::existing;
 use crate::controllers::metrics::METRICS;
 use crate::kube::{Api, ApiError, Collection, resource_version};
-use crate::report::{Finding, ReportTime, Summary};
+use crate::report::{Finding, ReportApi, ReportTime, Summary};
 use crate::text::plural;
 use crate::value::{Document, Value};
 
@@ -86,14 +86,12 @@ impl Store {
         }
     }
 
-    /// The reports that usher manages, in namespaces and outside them.
     pub fn collections(&self) -> [Collection; 2] {
-        let (label, manager) = MANAGED_BY;
-        [true, false].map(|namespaced| self.collection(namespaced).labelled(&format!("{label}={manager}")))
+        managed_reports(self.args.api())
     }
 
     fn collection(&self, namespaced: bool) -> Collection {
-        Collection::new(self.args.api().api_version(), &plural(self.args.api().kind(namespaced)))
+        all_reports(self.args.api(), namespaced)
     }
 
     fn collection_for(&self, subject: &Reference) -> Collection {
@@ -199,6 +197,16 @@ impl Store {
             "results": results(entries, before),
         })
     }
+}
+
+/// The reports that usher manages, in namespaces and outside them.
+pub fn managed_reports(api: ReportApi) -> [Collection; 2] {
+    let (label, manager) = MANAGED_BY;
+    [true, false].map(|namespaced| all_reports(api, namespaced).labelled(&format!("{label}={manager}")))
+}
+
+fn all_reports(api: ReportApi, namespaced: bool) -> Collection {
+    Collection::new(api.api_version(), &plural(api.kind(namespaced)))
 }
 
 /// A finding that the report had `before` keeps its time.

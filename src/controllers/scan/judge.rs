@@ -72,7 +72,9 @@ impl Scan<'_> {
         results.retain(|result| !is_out_of_scope(result));
         count_background_results(request, &results);
         for result in results.iter().filter(|it| wants_reports(it.policy) && self.args.reports_on(it.rule)) {
-            let entry = Entry::from(Finding::new(result, Process::BackgroundScan));
+            let entry = Entry::from(
+                Finding::new(result, Process::BackgroundScan).with_mutated_fields(result, request.object),
+            );
             if !self.args.shows(entry.result) {
                 continue;
             }

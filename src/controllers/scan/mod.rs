@@ -9,6 +9,7 @@ mod judge;
 mod listing;
 mod native;
 mod reconcile;
+mod standing;
 mod watches;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use self::coverage::Coverage;
 pub(super) use self::coverage::resources_of;
 use self::index::Index;
 use self::native::NativeWatches;
+use self::standing::StandingViolations;
 use self::watches::Watches;
 pub(super) use self::watches::needed;
 use super::Background;
@@ -44,6 +46,7 @@ struct Scanner {
     coverage: ArcSwap<Coverage>,
     budget: Mutex<BudgetState>,
     index: Mutex<Index>,
+    violations: Mutex<StandingViolations>,
     /// Raised when the coverage or the index changes, and when a list ends.
     changed: Signal,
     lane: Lane<Arc<Reference>>,
@@ -59,6 +62,7 @@ pub async fn run(background: Arc<Background>, args: Args) {
         coverage: ArcSwap::default(),
         budget: Mutex::default(),
         index: Mutex::default(),
+        violations: Mutex::default(),
         changed: Signal::default(),
         lane: background.queue.lane("reports").steady(),
         background,

@@ -57,6 +57,7 @@ impl Scanner {
             return;
         }
         let entries = Entry::all_in(report);
+        self.violations.lock().set(uid, namespace, &entries);
         let (admission, scan): (Vec<_>, Vec<_>) =
             entries.iter().partition(|entry| coverage.author(entry.rule) == Some(Author::Admission));
         let is_scanned = coverage.resource_of(&subject).is_some();
@@ -77,6 +78,7 @@ impl Scanner {
     }
 
     pub(super) fn forget_report(&self, uid: &str) {
+        self.violations.lock().set(uid, "", &[]);
         let detail = self.detail();
         let lacking = self.index.lock().forget_report(uid, detail);
         lacking.into_iter().for_each(|subject| self.lane.add(subject));

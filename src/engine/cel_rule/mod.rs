@@ -65,10 +65,14 @@ struct Existing {
 
 pub fn compile(policy: &Policy, loaded: &Loaded) -> Result<CompiledPolicy, Invalid> {
     let logic = Arc::new(Logic::compile(policy).within("spec")?);
-    let rules = match policy.native.as_ref().map(|native| native.bindings.as_slice()) {
+    let mut rules: Box<[Rule]> = match policy.native.as_ref().map(|native| native.bindings.as_slice()) {
         None | Some([]) => own_rules(policy, &logic, &loaded.json["spec"]).collect(),
         Some(bindings) => bindings.iter().map(|binding| rule(policy, Some(binding), logic.clone())).collect(),
     };
+    let overrides = policy.failure_action_overrides()?;
+    for rule in &mut rules {
+        rule.enforcement = Enforcement::new(rule.enforcement.default, &overrides);
+    }
     Ok(CompiledPolicy {
         api_version: loaded.api_version().to_owned(),
         kind: loaded.kind().to_owned(),

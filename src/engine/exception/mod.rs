@@ -3,6 +3,8 @@
 mod index;
 mod keys;
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
@@ -28,6 +30,8 @@ pub struct CompiledException {
     pub pod_security: Vec<Exclusion>,
     /// When it stops counting.
     pub expiry: Option<Timestamp>,
+    /// Set whenever it applies. Results do not show that of an exception for a part of a rule.
+    pub was_used: AtomicBool,
     terms: Terms,
     /// What a request must have for it to apply.
     keys: Option<Keys>,
@@ -57,6 +61,7 @@ impl CompiledException {
             key: exception.metadata.key(),
             pod_security: Exclusion::compile_all(&spec.pod_security).within("podSecurity").within("spec")?,
             expiry: end_of_ttl(&exception.metadata)?,
+            was_used: AtomicBool::new(false),
             terms: Terms::Classic {
                 rules: spec.exceptions.clone(),
                 matcher,
@@ -75,6 +80,7 @@ impl CompiledException {
             key: exception.metadata.key(),
             pod_security: Vec::new(),
             expiry: exception.expires_at()?.into_iter().chain(end_of_ttl(&exception.metadata)?).min(),
+            was_used: AtomicBool::new(false),
             terms: Terms::Cel(compiled),
         })
     }
@@ -200,6 +206,10 @@ pub(super) fn applying<'a>(
         scope.rt.spend(1)?;
         scope.rt.note(|| exception.note(applies, scope));
         if applies {
+            // Reading first keeps the cores from fighting over the flag.
+            if !exception.was_used.load(Ordering::Relaxed) {
+                exception.was_used.store(true, Ordering::Relaxed);
+            }
             applying.push(exception);
         }
     }

@@ -1,120 +1,72 @@
 //! Finds the fields that expressions read from `object` and that its kind does not have.
-//!
-//! Each expression is given the places in the schemas that its value may come from. A field is undefined only
-//! if all of them are known and none has it, so whatever cannot be followed passes.
 
 use super::CompileError;
 use super::constant::Constant;
-use super::openapi::{Node, OpenApi};
+use super::shape::{Shape, UndefinedField};
 use super::syntax::{self, Expr, Form};
 
-/// An expression with more origins than this is not followed.
-const MAX_PLACES: usize = 64;
-
-#[derive(Clone, Copy)]
-struct Place<'s> {
-    api: &'s OpenApi,
-    node: &'s Node,
-    /// How many lists the expression has built around the value.
-    lists: usize,
-}
-
-/// `None` where the value may come from anywhere. Literals such as `[]` have no places, and so add no fields.
-type Origins<'s> = Option<Vec<Place<'s>>>;
-
 pub struct FieldCheck<'s> {
-    object: Origins<'s>,
+    object: Shape<'s>,
     /// `variables.NAME`, and then the variables of the enclosing macros.
-    names: Vec<(String, Origins<'s>)>,
-    /// The offset and the message of each finding in the current expression.
-    found: Vec<(usize, String)>,
+    names: Vec<(String, Shape<'s>)>,
+    /// Those of the current expression, each with its offset.
+    found: Vec<(usize, UndefinedField)>,
 }
 
 impl<'s> FieldCheck<'s> {
-    /// `object` and `oldObject` are of one of `kinds`.
-    pub fn new(kinds: impl IntoIterator<Item = (&'s OpenApi, &'s str)>) -> Self {
-        let place = |(api, kind): (&'s OpenApi, _)| Some(Place { api, node: api.kind(kind)?, lists: 0 });
-        Self { object: kinds.into_iter().map(place).collect(), names: Vec::new(), found: Vec::new() }
+    /// `oldObject` is like `object`.
+    pub fn new(object: Shape<'s>) -> Self {
+        Self { object, names: Vec::new(), found: Vec::new() }
     }
 
-    /// The undefined fields in `source`. If it defines a `variable`, later expressions are followed through it.
-    pub fn undefined_fields(&mut self, source: &str, variable: Option<&str>) -> Vec<CompileError> {
-        let origins = syntax::parse(source, |tree| Ok(self.follow(tree))).unwrap_or_default();
-        self.names.extend(variable.map(|name| (format!("variables.{name}"), origins)));
-        let mut errors: Vec<CompileError> = Vec::new();
-        for (offset, message) in self.found.drain(..) {
-            if errors.iter().all(|earlier| earlier.message != message) {
-                errors.push(CompileError::at_offset(source, offset, message));
-            }
-        }
-        errors
+    /// The undefined fields in `source`, each once and with its offset. If `source` defines a `variable`, later
+    /// expressions are followed through it.
+    pub fn undefined_fields(&mut self, source: &str, variable: Option<&str>) -> Vec<(usize, UndefinedField)> {
+        let shape = syntax::parse(source, |tree| Ok(self.follow(tree))).unwrap_or_default();
+        self.names.extend(variable.map(|name| (format!("variables.{name}"), shape)));
+        std::mem::take(&mut self.found)
     }
 
-    fn follow(&mut self, expr: &Expr) -> Origins<'s> {
+    fn follow(&mut self, expr: &Expr) -> Shape<'s> {
         let name = expr.qualified_name();
-        if let Some((_, origins)) = self.names.iter().rfind(|(known, _)| Some(known) == name.as_ref()) {
-            return origins.clone();
+        if let Some((_, shape)) = self.names.iter().rfind(|(known, _)| Some(known) == name.as_ref()) {
+            return shape.clone();
         }
         match &expr.form {
-            Form::Literal(_) => Some(Vec::new()),
-            Form::Name(name) => {
-                self.object.clone().filter(|_| matches!(name.as_str(), "object" | "oldObject"))
-            }
+            Form::Literal(_) => Shape::NOTHING,
+            Form::Name(name) if matches!(name.as_str(), "object" | "oldObject") => self.object.clone(),
+            Form::Name(_) => Shape::UNKNOWN,
             Form::Select(operand, field) => self.select(expr, operand, field),
             Form::Call { name, target: None, arguments } => self.function(expr, name, arguments),
             Form::Call { name, target: Some(target), arguments } => self.method(name, target, arguments),
-            Form::List(items) => list_of(self.union(items.iter().map(|item| &item.value))),
-            Form::Map(entries) => {
-                self.union(entries.iter().flat_map(|(key, item)| [key, &item.value]));
-                entries.is_empty().then(Vec::new)
-            }
-            Form::Message(_, fields) => self.union(fields.iter().map(|(_, item)| &item.value)).and(None),
+            Form::List(items) => self.union(items.iter().map(|item| &item.value)).listed(),
+            Form::Map(entries) if entries.is_empty() => Shape::NOTHING,
+            Form::Map(entries) => self.opaque(entries.iter().flat_map(|(key, item)| [key, &item.value])),
+            Form::Message(_, fields) => self.opaque(fields.iter().map(|(_, item)| &item.value)),
         }
     }
 
     /// Follows every one of `all`.
-    fn union<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>) -> Origins<'s> {
-        let each: Vec<_> = all.into_iter().map(|expr| self.follow(expr)).collect();
-        let mut places: Vec<Place<'s>> = Vec::new();
-        for origins in each {
-            for place in origins? {
-                if !places.iter().any(|it| std::ptr::eq(it.node, place.node) && it.lists == place.lists) {
-                    places.push(place);
-                }
-            }
-        }
-        (places.len() <= MAX_PLACES).then_some(places)
+    fn union<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>) -> Shape<'s> {
+        Shape::union(all.into_iter().map(|expr| self.follow(expr)))
     }
 
-    fn select(&mut self, expr: &Expr, operand: &Expr, field: &str) -> Origins<'s> {
-        let (containers, mut places, mut known) = (self.follow(operand)?, Vec::new(), Vec::new());
-        for container in &containers {
-            match container.node {
-                _ if container.lists > 0 => {}
-                Node::List(_) => {}
-                Node::Map(values) => places.push(container.at(values)),
-                Node::Object { fields, keeps_unknown_fields } => match fields.iter().find(|it| it.0 == field)
-                {
-                    Some((_, node)) => places.push(container.at(node)),
-                    // Kubernetes writes `a-b` as `a__dash__b`.
-                    None if *keeps_unknown_fields || field.contains("__") => return None,
-                    None => known.extend(fields.iter().map(|it| it.0.as_str())),
-                },
-                Node::Any | Node::Reference(_) => return None,
-            }
-        }
-        if places.is_empty() && !containers.is_empty() {
-            let hint = if known.is_empty() {
-                " of a list".to_owned()
-            } else {
-                super::error::suggestion(field, known)
-            };
-            self.found.push((expr.offset, format!("undefined field '{field}'{hint}")));
-        }
-        Some(places)
+    /// Follows the `parts` of an expression whose own value is unknown.
+    fn opaque<'e>(&mut self, parts: impl IntoIterator<Item = &'e Expr>) -> Shape<'s> {
+        self.union(parts);
+        Shape::UNKNOWN
     }
 
-    fn function(&mut self, expr: &Expr, name: &str, arguments: &[Expr]) -> Origins<'s> {
+    fn select(&mut self, expr: &Expr, operand: &Expr, field: &str) -> Shape<'s> {
+        self.follow(operand).field(field).unwrap_or_else(|undefined| {
+            if self.found.iter().all(|(_, earlier)| earlier.name != field) {
+                self.found.push((expr.offset, undefined));
+            }
+            Shape::NOTHING
+        })
+    }
+
+    fn function(&mut self, expr: &Expr, name: &str, arguments: &[Expr]) -> Shape<'s> {
         match (name, arguments) {
             (
                 "_?._" | "_[_]" | "_[?_]",
@@ -122,88 +74,82 @@ impl<'s> FieldCheck<'s> {
             ) => self.select(expr, operand, field),
             ("_[_]" | "_[?_]", [operand, index]) => {
                 self.follow(index);
-                elements(self.follow(operand), true)
+                self.follow(operand).values()
             }
             ("_+_", _) => self.union(arguments),
             ("_?_:_", [condition, branches @ ..]) => {
                 self.follow(condition);
                 self.union(branches)
             }
-            _ => self.union(arguments).and(None),
+            _ => self.opaque(arguments),
         }
     }
 
-    fn method(&mut self, name: &str, target: &Expr, arguments: &[Expr]) -> Origins<'s> {
+    fn method(&mut self, name: &str, target: &Expr, arguments: &[Expr]) -> Shape<'s> {
         if let "or" | "orValue" = name {
             return self.union(std::iter::once(target).chain(arguments));
         }
         let own = self.follow(target);
-        let (element, value) = (elements(own.clone(), false), elements(own.clone(), true));
+        let (element, value) = (own.elements(), own.values());
         match (name, arguments) {
             ("bind", [variable, bound, body]) => {
                 let bound = self.follow(bound);
                 self.scoped([(variable, bound)], std::slice::from_ref(body))
             }
             ("optMap" | "optFlatMap", [variable, body @ ..]) => self.scoped([(variable, own)], body),
-            ("map", [variable, body @ ..]) => list_of(self.scoped([(variable, element)], body)),
+            ("map", [variable, body @ ..]) => self.scoped([(variable, element)], body).listed(),
             ("filter" | "sortBy", [variable, body @ ..]) => {
                 self.scoped([(variable, element.clone())], body);
-                list_of(element)
+                element.listed()
             }
             ("all" | "exists" | "exists_one" | "existsOne", [variable, body]) => {
-                self.scoped([(variable, element)], std::slice::from_ref(body)).and(None)
+                self.scoped([(variable, element)], std::slice::from_ref(body));
+                Shape::UNKNOWN
             }
             ("transformList", [key, variable, body @ ..]) => {
-                list_of(self.scoped([(key, None), (variable, value)], body))
+                self.scoped([(key, Shape::UNKNOWN), (variable, value)], body).listed()
             }
             (
                 "all" | "exists" | "exists_one" | "existsOne" | "transformMap" | "transformMapEntry",
                 [key, variable, body @ ..],
-            ) => self.scoped([(key, None), (variable, value)], body).and(None),
+            ) => {
+                self.scoped([(key, Shape::UNKNOWN), (variable, value)], body);
+                Shape::UNKNOWN
+            }
             ("first" | "last", []) => element,
             ("value" | "distinct" | "reverse" | "slice", _) => {
                 self.union(arguments);
                 own
             }
-            _ => self.union(arguments).and(None),
+            _ => self.opaque(arguments),
         }
     }
 
-    /// Follows the arguments of a macro that see its variables, and gives the origins of the last.
-    fn scoped<const N: usize>(&mut self, variables: [(&Expr, Origins<'s>); N], body: &[Expr]) -> Origins<'s> {
+    /// Follows the arguments of a macro that see its variables, and gives the shape of the last.
+    fn scoped<const N: usize>(&mut self, variables: [(&Expr, Shape<'s>); N], body: &[Expr]) -> Shape<'s> {
         let outer = self.names.len();
-        self.names
-            .extend(variables.map(|(name, origins)| (name.qualified_name().unwrap_or_default(), origins)));
-        let last = body.iter().fold(None, |_, expr| self.follow(expr));
+        self.names.extend(variables.map(|(name, shape)| (name.qualified_name().unwrap_or_default(), shape)));
+        let last = body.iter().fold(Shape::UNKNOWN, |_, expr| self.follow(expr));
         self.names.truncate(outer);
         last
     }
 }
 
-impl<'s> Place<'s> {
-    fn at(self, node: &'s Node) -> Self {
-        Self { node: self.api.resolve(node), ..self }
+impl UndefinedField {
+    /// In the words of Kubernetes' type checker.
+    pub fn as_error(&self, source: &str, offset: usize) -> CompileError {
+        let hint = match self.known.as_slice() {
+            [] => " of a list".to_owned(),
+            known => super::error::suggestion(&self.name, known.iter().map(String::as_str).collect()),
+        };
+        CompileError::at_offset(source, offset, format!("undefined field '{}'{hint}", self.name))
     }
-}
-
-fn list_of(elements: Origins<'_>) -> Origins<'_> {
-    Some(elements?.into_iter().map(|place| Place { lists: place.lists + 1, ..place }).collect())
-}
-
-/// The elements of lists, and if `of_maps` also the values of maps.
-fn elements(containers: Origins<'_>, of_maps: bool) -> Origins<'_> {
-    let inner = containers?.into_iter().map(|place| match (place.lists.checked_sub(1), place.node) {
-        (Some(lists), _) => Some(Place { lists, ..place }),
-        (None, Node::List(node)) => Some(place.at(node)),
-        (None, Node::Map(node)) if of_maps => Some(place.at(node)),
-        (None, _) => None,
-    });
-    inner.collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::expr::cel::OpenApi;
     use crate::value::{Document, yaml};
 
     const SCHEMAS: &str = "
@@ -224,9 +170,10 @@ components:
 
     fn undefined(kinds: &[&str], source: &str) -> String {
         let api = OpenApi::read(Document::from_json(&yaml::parse_one(SCHEMAS).unwrap()).value(), "a");
-        let mut check = FieldCheck::new(kinds.iter().map(|kind| (&api, *kind)));
+        let mut check = FieldCheck::new(Shape::of(kinds.iter().map(|kind| (&api, *kind))));
         assert_eq!(check.undefined_fields("object.parts + object.?spares.orValue([])", Some("all")), []);
-        let errors = check.undefined_fields(source, None).into_iter();
+        let errors =
+            check.undefined_fields(source, None).into_iter().map(|(offset, it)| it.as_error(source, offset));
         errors.map(|error| error.message.replace("undefined field ", "")).collect::<Vec<_>>().join(", ")
     }
 

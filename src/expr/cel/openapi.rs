@@ -1,4 +1,4 @@
-//! Which fields the kinds of one API group and version have.
+//! Which fields kinds have.
 
 use std::collections::HashMap;
 
@@ -31,13 +31,19 @@ impl OpenApi {
     /// The document also describes kinds of other groups, such as `Scale`, which are passed over.
     pub fn read(document: Value<'_>, group: &str) -> Self {
         let mut api = Self::default();
+        api.add(document, |[own, _, kind]| (own == group).then(|| kind.to_owned()));
+        api
+    }
+
+    /// Adds the schemas of `document`. `key` says what each group, version and kind in it is to be asked for by.
+    pub fn add(&mut self, document: Value<'_>, key: impl Fn([&str; 3]) -> Option<String>) {
         for (name, schema) in document.at(&["components", "schemas"]).members() {
             let kinds = schema.field("x-kubernetes-group-version-kind").items().iter();
-            let own = kinds.filter(|it| it.field("group").text() == group);
-            api.kinds.extend(own.map(|it| (it.field("kind").text().to_owned(), name.to_owned())));
-            api.named.insert(name.to_owned(), Node::read(schema, 0));
+            let keys =
+                kinds.filter_map(|it| key(["group", "version", "kind"].map(|part| it.field(part).text())));
+            self.kinds.extend(keys.map(|key| (key, name.to_owned())));
+            self.named.insert(name.to_owned(), Node::read(schema, 0));
         }
-        api
     }
 
     pub(super) fn kind(&self, kind: &str) -> Option<&Node> {

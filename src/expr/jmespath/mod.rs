@@ -7,6 +7,7 @@ mod community;
 mod compile;
 mod equality;
 mod eval;
+mod fields;
 mod functions;
 mod lexer;
 mod node;
@@ -20,6 +21,7 @@ use crate::value::{ArenaVec, Object, Value};
 
 pub use ast::Ast;
 use community::Dialect;
+pub use fields::FieldCheck;
 pub use functions::Function;
 
 /// A code point that Unicode reserves for a program's internal use.

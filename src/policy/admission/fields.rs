@@ -3,10 +3,10 @@
 use serde_json::Value as Json;
 
 use crate::expr::Kinds;
-use crate::expr::cel::{FieldCheck, OpenApi};
-use crate::policy::cel::{MatchConstraints, expressions};
+use crate::expr::cel::{FieldCheck, OpenApi, Shape, UndefinedField};
+use crate::policy::cel::{MatchConstraints, ResourceRule, expressions};
 use crate::policy::cleanup::Criteria;
-use crate::policy::{Definition, FieldPath, Invalid, KindSelector};
+use crate::policy::{Definition, FieldPath, Invalid};
 use crate::value::yaml::Step;
 
 /// The expressions of one policy or rule, and what they see as `object`.
@@ -44,7 +44,7 @@ impl ObjectExpressions {
                         ([&path[..], &[key("validate"), key("cel")]].concat(), &written["validate"]["cel"]),
                         ([&path[..], &[key("celPreconditions")]].concat(), &written["celPreconditions"]),
                     ];
-                    Self::new(rule.match_resources.kinds().map(|it| vec![kinds_of(it)]).collect(), &parts)
+                    Self::new(rule.match_resources.kinds().map(|it| vec![it.kinds()]).collect(), &parts)
                 });
                 rules.filter(|rule| !rule.is_empty()).collect()
             }
@@ -78,31 +78,27 @@ impl ObjectExpressions {
         &self,
         kinds: impl IntoIterator<Item = (&'s OpenApi, &'s str)>,
     ) -> Vec<Invalid> {
-        let (mut check, mut found) = (FieldCheck::new(kinds), Vec::new());
-        for (path, source, variable) in &self.sources {
-            found.extend(check.undefined_fields(source, variable.as_deref()).into_iter().map(|error| {
-                let message =
-                    format_args!("ERROR: <input>:{}:{}: {}", error.line, error.column, error.message);
-                Invalid { path: path.clone(), ..Invalid::new(message) }
-            }));
-        }
-        found
+        let found = self.undefined_in(Shape::of(kinds)).map(|(path, source, offset, field)| {
+            let error = field.as_error(source, offset);
+            let message = format_args!("ERROR: <input>:{}:{}: {}", error.line, error.column, error.message);
+            Invalid { path: path.clone(), ..Invalid::new(message) }
+        });
+        found.collect()
     }
-}
 
-fn kinds_of(KindSelector { group, version, kind, subresource, .. }: &KindSelector) -> Kinds {
-    Kinds::of([group, version, kind, "*", subresource])
+    /// The fields that `object` does not have, each after its expression's path and source and its offset in that.
+    pub fn undefined_in(
+        &self,
+        object: Shape<'_>,
+    ) -> impl Iterator<Item = (&FieldPath, &str, usize, UndefinedField)> {
+        let mut check = FieldCheck::new(object);
+        self.sources.iter().flat_map(move |(path, source, variable)| {
+            let found = check.undefined_fields(source, variable.as_deref()).into_iter();
+            found.map(move |(offset, field)| (path, source.as_str(), offset, field))
+        })
+    }
 }
 
 fn resources_of(constraints: &MatchConstraints) -> Vec<Vec<Kinds>> {
-    let mut resources = Vec::new();
-    for rule in &constraints.resource_rules {
-        let apis =
-            rule.api_groups.iter().flat_map(|group| rule.api_versions.iter().map(move |it| (group, it)));
-        let in_each_api = |name: &String| {
-            apis.clone().map(|(group, version)| Kinds::by_resource(group, version, name)).collect()
-        };
-        resources.extend(rule.resources.iter().map(in_each_api));
-    }
-    resources
+    constraints.resource_rules.iter().flat_map(ResourceRule::kinds).collect()
 }

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::expr::Kinds;
 use crate::policy::{Invalid, LabelSelector, Operation};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -79,6 +80,16 @@ impl ResourceRule {
                 })
         };
         Operation::ALL.into_iter().filter(|&operation| is_listed(operation)).collect()
+    }
+
+    /// Each of its resources, in all of its groups and versions.
+    pub fn kinds(&self) -> impl Iterator<Item = Vec<Kinds>> {
+        let apis =
+            self.api_groups.iter().flat_map(|group| self.api_versions.iter().map(move |it| (group, it)));
+        let in_each_api = move |name: &String| {
+            apis.clone().map(|(group, version)| Kinds::by_resource(group, version, name)).collect()
+        };
+        self.resources.iter().map(in_each_api)
     }
 
     fn doubt(&self) -> Option<Invalid> {

@@ -8,6 +8,7 @@ mod frame;
 pub(super) mod generating;
 pub mod images;
 pub(super) mod mutating;
+mod overrides;
 mod sources;
 mod template;
 pub(super) mod validating;

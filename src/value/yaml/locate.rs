@@ -25,16 +25,25 @@ pub struct Location {
 
 /// Follows `path` as far as it leads in the document that starts at byte `start` of `text`.
 pub fn locate(text: &str, start: usize, path: &[Step]) -> Location {
+    locator(text, start)(path)
+}
+
+/// [`locate`] for many paths in one document, which is parsed only once.
+pub fn locator(text: &str, start: usize) -> impl Fn(&[Step]) -> Location {
     let events: Vec<_> = super::parser(text.get(start..).unwrap_or_default())
         .map_while(Result::ok)
         .take_while(|(event, _)| *event != Event::DocumentEnd)
         .skip_while(|(event, _)| !event.is_node())
         .collect();
+    move |path| follow(&events, start, path)
+}
+
+fn follow(events: &[Spanned<'_>], start: usize, path: &[Step]) -> Location {
     let bytes = |(_, span): &(Event<'_>, Span)| {
         let range = span.byte_range().unwrap_or_default();
         start + range.start..start + range.end
     };
-    let (mut node, mut key, mut found) = (events.as_slice(), None, 0);
+    let (mut node, mut key, mut found) = (events, None, 0);
     while let Some(child) = path.get(found).and_then(|step| child(node, step)) {
         (key, node) = child;
         found += 1;

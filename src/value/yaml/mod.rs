@@ -12,7 +12,7 @@ mod write_text;
 
 use std::ops::Range;
 
-pub use locate::{Location, Step, locate};
+pub use locate::{Location, Step, locate, locator};
 pub use pieces::{is_list_kind, map_documents};
 pub use read::{Document, documents, most_copied, parse, parse_one, parse_with_strict_booleans};
 pub use scalar::{plain_scalars, plain_value};

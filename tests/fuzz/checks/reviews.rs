@@ -80,7 +80,8 @@ fn patch_gives(response: &Json, mut object: Json, expected: &Json) {
 pub fn recording(input: &[u8]) {
     let (arena, replayed) = (Bump::new(), replay(input));
     let recorded = Parser::default().parse(input, &arena, |review| {
-        let line = recording::line_of(review, Phase::Validate, jiff::Timestamp::UNIX_EPOCH, &arena);
+        let line =
+            recording::line_of(review, Phase::Validate, "/validate", jiff::Timestamp::UNIX_EPOCH, &arena);
         Some((line?, review.field("kind").text() == "AdmissionReview"))
     });
     let Ok(Some((line, is_review))) = recorded else { return };

@@ -4,3 +4,6 @@
 - apiGroups: [policies.kyverno.io]
   resources: ["*/status"]
   verbs: [update]
+- apiGroups: [kyverno.io, policies.kyverno.io]
+  resources: [policyexceptions/status]
+  verbs: [patch]

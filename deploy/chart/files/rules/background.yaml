@@ -11,3 +11,6 @@
   - mutatingadmissionpolicies
   - mutatingadmissionpolicybindings
   verbs: [list, watch]
+- apiGroups: [kyverno.io, policies.kyverno.io]
+  resources: [policyexceptions/status]
+  verbs: [patch]

@@ -22,7 +22,7 @@ use crate::controllers;
 use crate::engine::{Outcome, Phase, Request, RuleResult, Status};
 use crate::kube::{Collection, ConnectError, Task};
 use crate::policy::Operation;
-use crate::report::{Finding, Process};
+use crate::report::{Finding, Process, with_inputs};
 use crate::server::{Observer, Outbox};
 
 /// One review can have a hundred Events, and only a few are sent each second, so holding more would only cost memory.
@@ -76,12 +76,16 @@ impl Reporter {
                 Err(_) => self.violations.events.count_dropped(),
             }
         });
-        let reported = outcome.results.iter().filter(|result| has_findings && self.reports(result));
+        let reported =
+            with_inputs(request.object, outcome.results).filter(|(it, _)| has_findings && self.reports(it));
+        let finding = |(result, before)| {
+            Finding::new(result, Process::AdmissionReview).with_mutated_fields(result, before)
+        };
         let subject = violations::resource(request);
         Review {
             collection: Collection::new(&subject.api_version, request.resource.resource),
             write: ExpectedWrite::of(request, outcome, elapsed),
-            findings: reported.map(|result| Finding::new(result, Process::AdmissionReview)).collect(),
+            findings: reported.map(finding).collect(),
             events,
             subject,
         }

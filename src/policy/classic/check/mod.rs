@@ -12,7 +12,7 @@ pub(in crate::policy) mod matching;
 mod mutate;
 pub(in crate::policy) mod pod_security;
 mod rule;
-mod settings;
+pub(in crate::policy) mod settings;
 #[cfg(test)]
 mod tests;
 mod validate;

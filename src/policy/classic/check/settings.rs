@@ -107,7 +107,7 @@ fn timeouts(spec: &Spec) -> Checked {
 }
 
 /// No namespace may be both audited and enforced.
-pub(super) fn overrides(field: &str, overrides: &[FailureActionOverride]) -> Checked {
+pub(in crate::policy) fn overrides(field: &str, overrides: &[FailureActionOverride]) -> Checked {
     each(field, overrides, |this| {
         refuse(this.action.is_none(), "action", "Required value: Audit or Enforce")?;
         let opposed = overrides.iter().filter(|other| other.action.is_some() && other.action != this.action);

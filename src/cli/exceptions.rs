@@ -1,0 +1,136 @@
+//! `usher exceptions`: when each exception was last used, and when it expires.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::report::{Output, Report, listed};
+use super::survey::{objects, served, unreachable};
+use super::table::Table;
+use super::terminal::{self, Palette};
+use super::{Error, Exit, Result};
+use crate::cluster::exception_use::ExceptionStatus;
+use crate::cluster::kinds::{KINDS, Role};
+use crate::kube::{Api, Discovery, key_of};
+use crate::text::ttl;
+use crate::value::Value;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only those that were not used for this long, such as 30d. Without a time, those that were never used
+    #[arg(long, value_name = "TIME", num_args = 0..=1, value_parser = lifetime)]
+    unused: Option<Option<SignedDuration>>,
+    /// Only those in this namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Output,
+    /// The kubeconfig file
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Exceptions {
+    exceptions: Vec<Exception>,
+}
+
+#[derive(Serialize)]
+struct Exception {
+    group: &'static str,
+    namespace: String,
+    name: String,
+    policies: Vec<String>,
+    #[serde(flatten)]
+    status: ExceptionStatus,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(args: &Args) -> Result<Exit> {
+    let api = Api::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
+    let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
+    let mut exceptions = Vec::new();
+    for kind in KINDS.iter().filter(|kind| kind.role == Role::Exception) {
+        let Some(resource) = served(kind, &discovery) else { continue };
+        let collection = resource.collection().within(args.namespace.as_deref().unwrap_or_default());
+        let found = objects(&api, &collection).await;
+        let found = found.map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))?;
+        exceptions.extend(found.iter().map(|it| Exception::read(kind.group, it.value())));
+    }
+    let unobserved = exceptions.iter().filter(|it| it.status.observed_since.is_none()).count();
+    if unobserved > 0 {
+        terminal::warning(format_args!(
+            "the use of {unobserved} exception(s) is unknown: they are new, broken or outside --exception-namespace, or \
+             the CRDs are not those of `usher crds`"
+        ));
+    }
+    if let Some(time) = args.unused {
+        exceptions.retain(|it| it.is_unused(time, Timestamp::now()));
+    }
+    exceptions.sort_by(|left, right| (&left.namespace, &left.name).cmp(&(&right.namespace, &right.name)));
+    args.output.print(&Exceptions { exceptions })?;
+    Ok(Exit::SUCCESS)
+}
+
+impl Exception {
+    fn read(group: &'static str, object: Value<'_>) -> Self {
+        let named = |list, key| {
+            object.at(&["spec", list]).items().iter().map(move |it| it.field(key).text().to_owned())
+        };
+        let (namespace, name) = key_of(object);
+        Self {
+            group,
+            namespace: namespace.into(),
+            name: name.into(),
+            policies: named("exceptions", "policyName").chain(named("policyRefs", "name")).collect(),
+            status: ExceptionStatus::of(object),
+        }
+    }
+
+    /// One that has been observed for less than `time` may have been used before that.
+    fn is_unused(&self, time: Option<SignedDuration>, now: Timestamp) -> bool {
+        let ExceptionStatus { last_used_time, observed_since, .. } = self.status;
+        match time {
+            Some(time) => {
+                last_used_time.or(observed_since).is_some_and(|last| now.duration_since(last) >= time)
+            }
+            None => last_used_time.is_none() && observed_since.is_some(),
+        }
+    }
+
+    fn row(&self) -> Vec<String> {
+        let minute = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M UTC").to_string();
+        let ExceptionStatus { last_used_time, observed_since, expiry_time } = self.status;
+        let (used, expires) = match observed_since {
+            None => ("unknown".into(), "unknown".into()),
+            Some(since) => (
+                last_used_time.map_or_else(|| format!("not since {}", minute(since)), minute),
+                match expiry_time {
+                    None => "never".into(),
+                    Some(time) if time <= Timestamp::now() => format!("{} (expired)", minute(time)),
+                    Some(time) => minute(time),
+                },
+            ),
+        };
+        vec![self.namespace.clone(), self.name.clone(), listed(&self.policies), used, expires]
+    }
+}
+
+impl Report for Exceptions {
+    fn write_text(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
+        if self.exceptions.is_empty() {
+            return writeln!(out, "There is no such exception.");
+        }
+        let header = vec!["NAMESPACE", "NAME", "POLICIES", "LAST USED", "EXPIRES"];
+        Table { header, rows: self.exceptions.iter().map(Exception::row).collect() }.write_boxed(out, palette)
+    }
+}
+
+fn lifetime(text: &str) -> Result<SignedDuration, &'static str> {
+    ttl::lifetime(text).filter(|it| !it.is_negative()).ok_or("expected a time such as 12h or 30d")
+}
