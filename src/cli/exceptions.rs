@@ -13,7 +13,9 @@ use super::terminal::{self, Palette};
 use super::{Error, Exit, Result};
 use crate::cluster::exception_use::ExceptionStatus;
 use crate::cluster::kinds::{KINDS, Role};
+use crate::engine::Compiled;
 use crate::kube::{Api, Discovery, key_of};
+use crate::policy::Loaded;
 use crate::text::ttl;
 use crate::value::Value;
 
@@ -83,12 +85,17 @@ impl Exception {
             object.at(&["spec", list]).items().iter().map(move |it| it.field(key).text().to_owned())
         };
         let (namespace, name) = key_of(object);
+        // The status has it too, but only under usher's own CRDs.
+        let expiry_time = match Loaded::from_json(object.to_json()).and_then(|it| Compiled::new(&it)) {
+            Ok(Compiled::Exception(exception)) => exception.expiry,
+            _ => None,
+        };
         Self {
             group,
             namespace: namespace.into(),
             name: name.into(),
             policies: named("exceptions", "policyName").chain(named("policyRefs", "name")).collect(),
-            status: ExceptionStatus::of(object),
+            status: ExceptionStatus { expiry_time, ..ExceptionStatus::of(object) },
         }
     }
 
@@ -106,16 +113,13 @@ impl Exception {
     fn row(&self) -> Vec<String> {
         let minute = |time: Timestamp| time.strftime("%Y-%m-%d %H:%M UTC").to_string();
         let ExceptionStatus { last_used_time, observed_since, expiry_time } = self.status;
-        let (used, expires) = match observed_since {
-            None => ("unknown".into(), "unknown".into()),
-            Some(since) => (
-                last_used_time.map_or_else(|| format!("not since {}", minute(since)), minute),
-                match expiry_time {
-                    None => "never".into(),
-                    Some(time) if time <= Timestamp::now() => format!("{} (expired)", minute(time)),
-                    Some(time) => minute(time),
-                },
-            ),
+        let unused =
+            || observed_since.map_or("unknown".into(), |since| format!("not since {}", minute(since)));
+        let used = last_used_time.map_or_else(unused, minute);
+        let expires = match expiry_time {
+            None => "never".into(),
+            Some(time) if time <= Timestamp::now() => format!("{} (expired)", minute(time)),
+            Some(time) => minute(time),
         };
         vec![self.namespace.clone(), self.name.clone(), listed(&self.policies), used, expires]
     }

@@ -219,6 +219,32 @@ fn a_recording_is_private_holds_no_secret_and_replays_up_to_any_cut() {
 }
 
 #[test]
+fn the_calls_of_one_request_count_once() {
+    let recording = Recording::start(&["--record-ratio=1"]);
+    let unnamed = with(pod(), "/metadata", json!({"generateName": "web-", "namespace": "shop"}));
+    for number in 0..3 {
+        let named = with(unnamed.clone(), "/metadata/name", json!(format!("web-{number}")));
+        // The mutating webhook is called again after another has changed the object.
+        for (route, object) in [
+            ("/mutate", &unnamed),
+            ("/mutate", &unnamed),
+            ("/validate/fail", &named),
+            ("/validate/ignore", &named),
+        ] {
+            recording.client.post(route, review(object, "ann").to_string()).success();
+        }
+    }
+    recording.up_to("the-last");
+    let (_, report) = replay(&recording.files, "saved --policies new");
+    assert_eq!(
+        json!([report["reviews"], report["requests"], report["mutatedDifferently"]["count"]]),
+        json!([13, 4, 3])
+    );
+    assert_eq!(report["newlyDenied"]["byUser"], json!({"ann": 3, "the-last": 1}));
+    assert_eq!(report["newlyDenied"]["byPolicy"], json!({"back": 4}));
+}
+
+#[test]
 fn recordings_rotate_under_their_cap_and_other_files_stay() {
     let recording = Recording::start(&["--record-ratio=1", "--record-max-mib=1"]);
     recording.files.write("saved/notes.txt", "mine\n");

@@ -76,7 +76,8 @@ impl Annotation {
 }
 
 impl Format {
-    pub fn print(self, mut annotations: Vec<Annotation>) -> Result<()> {
+    /// `command` is the subcommand that found them.
+    pub fn print(self, command: &str, mut annotations: Vec<Annotation>) -> Result<()> {
         let here = std::env::current_dir()?;
         for position in annotations.iter_mut().filter_map(|it| it.position.as_mut()) {
             // These tools find a file by its path from the repository's root, which is where they run commands.
@@ -86,7 +87,7 @@ impl Format {
         }
         let mut out = terminal::stdout();
         match self {
-            Self::Sarif => writeln!(out, "{:#}", sarif::log(&annotations))?,
+            Self::Sarif => writeln!(out, "{:#}", sarif::log(command, &annotations))?,
             Self::Junit => {
                 junit::write(&mut out, &annotations.iter().map(Annotation::case).collect::<Vec<_>>())?
             }

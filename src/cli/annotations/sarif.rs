@@ -13,7 +13,7 @@ const SCHEMA: &str =
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
 
-pub fn log(annotations: &[Annotation]) -> Json {
+pub fn log(command: &str, annotations: &[Annotation]) -> Json {
     let findings = || annotations.iter().filter_map(|it| Some((it, it.severity?)));
     let rules: BTreeSet<_> = findings().map(|(it, _)| it.rule.as_str()).collect();
     let rules: Json = rules.into_iter().map(|rule| json!({"id": rule})).collect();
@@ -22,6 +22,8 @@ pub fn log(annotations: &[Annotation]) -> Json {
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "usher", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            // Code scanning lets a run replace the results of an earlier one with the same category.
+            "automationDetails": {"id": format!("usher-{command}/")},
             "columnKind": "unicodeCodePoints",
             "results": findings().map(result).collect::<Json>(),
         }],

@@ -31,7 +31,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let exit = apply(&args, &mut annotations);
     if let Some(format) = args.annotation_format() {
         annotations.extend(exit.as_ref().err().into_iter().flat_map(Annotation::of_error));
-        format.print(annotations)?;
+        format.print("apply", annotations)?;
     }
     exit
 }

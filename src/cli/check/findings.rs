@@ -188,7 +188,7 @@ impl Findings {
             severity: None,
             ..Annotation::of(&Diagnostic::error("nothing was found"), "check", policy)
         });
-        format.print(self.annotations().chain(passes).collect())?;
+        format.print("check", self.annotations().chain(passes).collect())?;
         terminal::note(self.summary());
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Tells which permissions a policy will need that an installation does not have by default.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use serde_json::Value as Json;
@@ -12,22 +12,29 @@ use crate::cli::report::listed;
 use crate::cluster::catalog::Entry;
 use crate::cluster::defaults::CrdDefaults;
 use crate::cluster::kinds::KINDS;
-use crate::controllers::permissions::{Controller, Permission, cluster_roles, needed_by};
+use crate::controllers::permissions::{Permission, cluster_roles, needed_by};
 use crate::expr::NoLookup;
 use crate::kube::ResourceAttributes;
 use crate::policy::{Loaded, Severity};
-use crate::value::Document;
+use crate::value::{Document, yaml};
 
 /// The default name and namespace of an installation.
 const USHER: &str = "usher";
 
-/// What the chart lets policies write, by group.
-const WRITABLE: [(&str, &[&str]); 4] = [
-    ("", &["configmaps", "limitranges", "resourcequotas"]),
-    ("networking.k8s.io", &["ingresses", "ingressclasses", "networkpolicies"]),
-    ("rbac.authorization.k8s.io", &["roles", "rolebindings"]),
-    ("resource.k8s.io", &["resourceclaims", "resourceclaimtemplates"]),
+/// What the chart's own ClusterRole grants.
+const RULES: [&str; 4] = [
+    include_str!("../../../deploy/chart/files/rules/common.yaml"),
+    include_str!("../../../deploy/chart/files/rules/admission.yaml"),
+    include_str!("../../../deploy/chart/files/rules/background.yaml"),
+    include_str!("../../../deploy/chart/files/rules/reports.yaml"),
 ];
+const VALUES: &str = include_str!("../../../deploy/chart/values.yaml");
+
+static DEFAULT_RULES: LazyLock<Vec<Json>> = LazyLock::new(|| {
+    let [own, values] = [&RULES.concat(), VALUES].map(|text| yaml::parse_one(text).unwrap_or_default());
+    let for_policies = &values["backgroundController"]["rbac"]["coreClusterRole"]["extraResources"];
+    [&own, for_policies].into_iter().filter_map(Json::as_array).flatten().cloned().collect()
+});
 
 pub fn check(item: &Loaded, apis: &KnownApis, notes: &mut Notes<'_>) -> Vec<Permission> {
     // Kubernetes' own kinds are run by the API server.
@@ -36,7 +43,7 @@ pub fn check(item: &Loaded, apis: &KnownApis, notes: &mut Notes<'_>) -> Vec<Perm
         (Arc::new(Document::from_json(&item.json)), CrdDefaults::new(&NoLookup, Instant::now()));
     let mut needed =
         needed_by(&Entry::load(kind, object, &apis.discovery, &defaults, false), &apis.discovery, USHER);
-    needed.retain(|it| !is_granted_by_default(it, &apis.viewable));
+    needed.retain(|it| !is_granted_by_default(&it.attributes, &apis.viewable));
     let mut verbs = BTreeMap::<String, BTreeSet<&str>>::new();
     for ResourceAttributes { verb, group, resource, subresource, .. } in
         needed.iter().map(|it| &it.attributes)
@@ -62,14 +69,19 @@ pub fn roles(needed: &[Permission]) -> Vec<Json> {
     cluster_roles(USHER, needed)
 }
 
-fn is_granted_by_default(Permission { controller, attributes }: &Permission, viewable: &[String]) -> bool {
-    let ResourceAttributes { verb, group, resource, subresource, namespace, .. } = attributes;
-    let name = format!("{group}/{resource}/{subresource}");
-    let is_read = ["get", "list", "watch"].contains(verb);
-    let is_writable =
-        WRITABLE.iter().any(|(it, resources)| it == group && resources.contains(&resource.as_str()));
-    let is_own_kind = KINDS.iter().any(|kind| kind.group == group && kind.plural() == *resource);
-    let is_own_secret = resource == "secrets" && namespace == USHER;
-    is_read && (is_own_kind || is_own_secret || viewable.iter().any(|it| *it == name.trim_end_matches('/')))
-        || is_writable && *controller == Controller::Background
+fn is_granted_by_default(needed: &ResourceAttributes, viewable: &[String]) -> bool {
+    let ResourceAttributes { verb, group, resource, subresource, namespace, .. } = needed;
+    let resource = format!("{resource}/{subresource}").trim_end_matches('/').to_owned();
+    let grants = |rule: &Json| {
+        let wanted = [("apiGroups", group.as_str()), ("resources", &resource), ("verbs", verb)];
+        let has = |(key, name): (&str, &str)| {
+            rule[key].as_array().is_some_and(|all| all.iter().any(|it| it == name || it == "*"))
+        };
+        wanted.into_iter().all(has)
+    };
+    let is_viewable =
+        ["get", "list", "watch"].contains(verb) && viewable.contains(&format!("{group}/{resource}"));
+    // Those are the requests that replicas hand to the leader.
+    let is_own_secret = resource == "secrets" && namespace == USHER && !["update", "patch"].contains(verb);
+    is_viewable || is_own_secret || DEFAULT_RULES.iter().any(grants)
 }

@@ -108,22 +108,30 @@ fn missing(at: &At, named: &[Kinds], apis: &KnownApis) -> Option<(Severity, Inva
     let is_closed = named.iter().all(|it| !it.group.contains(['.', '*', '?']));
     let is_in_known_groups = named.iter().all(|it| is_known_group(&it.group));
     let elsewhere = widened(|it| [it.group, it.version] = ["*"; 2].map(String::from));
-    let names: Vec<_> = in_groups.iter().map(|it| name_of(it)).collect();
-    let names: Vec<_> = names.iter().map(String::as_str).collect();
-    let singular = names.iter().copied().find(|it| !is_kind && *it == plural(name));
-    let meant = singular.or_else(|| nearest(name, &names)).filter(|_| !wildcard::has_wildcard(name));
+    let resembling = |among: &[&Resource]| {
+        let names: Vec<_> = among.iter().map(|it| name_of(it)).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let singular = names.iter().copied().find(|it| !is_kind && *it == plural(name));
+        let meant = singular.or_else(|| nearest(name, &names)).filter(|_| !wildcard::has_wildcard(name))?;
+        let resource = among.iter().find(|it| name_of(it) == meant)?;
+        Some((meant.to_owned(), resource.api_version()))
+    };
+    // A group that is unknown may well have a kind whose name resembles a built-in one.
+    let everywhere = Vec::from_iter(&apis.discovery.resources);
+    let meant = resembling(&in_groups).or_else(|| resembling(&everywhere).filter(|_| is_closed));
     // Every version that Kubernetes has removed was an alpha or a beta.
-    let may_be_removed = named.iter().any(|it| it.version.contains("alpha") || it.version.contains("beta"));
+    let may_be_removed =
+        named.iter().any(|it| ["alpha", "beta", "*"].iter().any(|part| it.version.contains(part)));
     let certain = if may_be_removed { Severity::Warning } else { Severity::Error };
     Some(match meant {
         _ if !elsewhere.is_empty() && (is_closed || is_in_known_groups) => {
             (certain, unserved.with_help(format_args!("it is in {}", served_as(&elsewhere))))
         }
-        Some(meant) => {
+        Some((meant, api_version)) => {
             let is_slip =
                 is_closed || is_in_known_groups || apis.is_cluster || meant.eq_ignore_ascii_case(name);
             let severity = if is_slip { Severity::Error } else { Severity::Warning };
-            (severity, unserved.with_help(format_args!("did you mean `{meant}`?")))
+            (severity, unserved.with_help(format_args!("did you mean `{meant}`, in `{api_version}`?")))
         }
         None if is_closed => (certain, unserved),
         None if apis.is_cluster => (Severity::Warning, unserved),
