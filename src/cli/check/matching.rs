@@ -1,13 +1,11 @@
 //! Finds the rules and filters that no request can match.
 
-use serde_json::Value as Json;
-
 use super::findings::{At, Code, Notes};
 use super::kinds::KnownApis;
 use crate::expr::Kinds;
 use crate::kube::Resource;
 use crate::policy::cel::{MatchConstraints, Mode, ResourceRule, ResourceScope};
-use crate::policy::classic::{Conditions, MatchResources, ResourceDescription, ResourceFilter, Rule};
+use crate::policy::classic::{MatchResources, ResourceDescription, ResourceFilter, Rule};
 use crate::policy::cleanup::Criteria;
 use crate::policy::{Definition, Invalid, KindSelector, LabelOperator, LabelSelector, Loaded, Operation};
 use crate::text::wildcard;
@@ -69,7 +67,13 @@ pub fn check(item: &Loaded, apis: &KnownApis, notes: &mut Notes<'_>) {
     }
     match &item.definition {
         Definition::Policy(policy) => {
-            At::spec().each("rules", &policy.spec.rules).for_each(|(at, it)| rule(&at, it, &mut found));
+            let is_cancelled =
+                |rule: &Rule| rule.exclude.as_ref().is_some_and(|it| excludes_all(it, &rule.match_resources));
+            let cancelled =
+                At::spec().each("rules", &policy.spec.rules).filter(|(_, rule)| is_cancelled(rule));
+            found.extend(
+                cancelled.map(|(at, _)| at.key("exclude").says("it takes back all that the rule matches")),
+            );
         }
         Definition::Cel(policy) => {
             let conditions = At::spec().each("matchConditions", &policy.frame.match_conditions);
@@ -79,41 +83,6 @@ pub fn check(item: &Loaded, apis: &KnownApis, notes: &mut Notes<'_>) {
         _ => {}
     }
     found.into_iter().for_each(|invalid| notes.error(Code::NeverMatches, invalid));
-}
-
-fn rule(at: &At, rule: &Rule, found: &mut Vec<Invalid>) {
-    if rule.exclude.as_ref().is_some_and(|exclude| excludes_all(exclude, &rule.match_resources)) {
-        found.push(at.key("exclude").says("it takes back all that the rule matches"));
-    }
-    let denied = rule.validate.as_ref().and_then(|it| it.deny.as_ref()?.conditions.as_ref());
-    let deny = at.key("validate").key("deny").key("conditions");
-    for (at, conditions) in [(at.key("preconditions"), rule.preconditions.as_ref()), (deny, denied)] {
-        found.extend(conditions.into_iter().flat_map(|conditions| unknown_operations(&at, conditions)));
-    }
-}
-
-/// Comparisons of `request.operation` with what it never is.
-fn unknown_operations(at: &At, conditions: &Conditions) -> Vec<Invalid> {
-    let all = conditions.all.iter().enumerate();
-    let all =
-        all.map(|(index, it)| (if conditions.is_list { at.clone() } else { at.key("all") }.index(index), it));
-    let known = Operation::ALL.map(Operation::as_str);
-    let slips =
-        all.chain(at.each("any", conditions.any.as_deref().unwrap_or_default())).filter_map(|(at, it)| {
-            let key = it.key.as_str()?.trim().strip_prefix("{{")?.strip_suffix("}}")?;
-            let (path, default) = key.split_once("||").unwrap_or((key, ""));
-            let values = it.value.as_array().map_or(std::slice::from_ref(&it.value), Vec::as_slice);
-            let mut texts =
-                values.iter().filter_map(Json::as_str).filter(|_| path.trim() == "request.operation");
-            let is_word = |text: &str| !text.is_empty() && text.chars().all(char::is_alphabetic);
-            let slip = texts.find(|it| is_word(it) && !known.contains(it) && !default.contains(it))?;
-            Some(
-                at.key("value")
-                    .says(format_args!("`request.operation` is never `{slip}`"))
-                    .suggesting(slip, &known),
-            )
-        });
-    slips.collect()
 }
 
 fn description(at: &At, description: &ResourceDescription, apis: &KnownApis, found: &mut Vec<Invalid>) {

@@ -40,7 +40,6 @@ spec:
       - {key: "{{ request.object.spec.containers.image }}", operator: Equals, value: a} # unknown-field
       - {key: "{{ request.objcet.kind }}", operator: Equals, value: a} # unknown-field
       - {key: "{{ request.operation || 'BACKGROUND' }}", operator: AnyIn, value: [CREATE, BACKGROUND]}
-      - {key: "{{ request.operation }}", operator: NotEquals, value: Delete} # never-matches
     validate:
       foreach:
       - list: request.object.spec.containers
