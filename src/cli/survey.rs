@@ -1,5 +1,6 @@
 //! One reading of an installation, for `doctor` and `explain --cluster`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -60,44 +61,46 @@ pub fn unreachable(error: ApiError) -> Error {
 
 struct Reader<'r> {
     api: &'r Api,
-    namespace: Option<&'r str>,
+    /// Those of a tenant.
+    namespaces: Option<&'r BTreeSet<String>>,
     unread: Vec<String>,
 }
 
 impl Reader<'_> {
     async fn list(&mut self, collection: Collection, is_namespaced: bool) -> Result<Vec<Document>> {
-        let is_refused = |found: &Result<_, ApiError>| found.as_ref().is_err_and(ApiError::is_forbidden);
-        let mut found = objects(self.api, &collection).await;
-        if let Some(namespace) = self.namespace.filter(|_| is_refused(&found)) {
-            if is_namespaced {
-                found = objects(self.api, &collection.clone().within(namespace)).await;
-            }
-            if is_refused(&found) {
-                self.unread.push(collection.to_string());
-                return Ok(Vec::new());
-            }
-            // Policies elsewhere do not apply in this namespace, but exceptions can.
-            if collection.to_string().starts_with("policyexceptions.") {
-                self.unread.push(format!("{collection} outside {namespace}"));
+        let unlisted = |error| Error::new(format_args!("cannot list {collection}: {error}"));
+        let namespaces = match (objects(self.api, &collection).await, self.namespaces) {
+            (Err(error), Some(namespaces)) if error.is_forbidden() => namespaces,
+            (found, _) => return found.map_err(unlisted),
+        };
+        // Policies in other namespaces do not apply in these, but exceptions can.
+        let name = collection.to_string();
+        let (mut found, mut is_whole) = (Vec::new(), is_namespaced && !name.starts_with("policyexceptions."));
+        for namespace in namespaces.iter().filter(|_| is_namespaced) {
+            match objects(self.api, &collection.clone().within(namespace)).await {
+                Err(error) if error.is_forbidden() => is_whole = false,
+                listed => found.extend(listed.map_err(unlisted)?),
             }
         }
-        found.map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))
+        self.unread.extend((!is_whole).then_some(name));
+        Ok(found)
     }
 }
 
 impl Survey {
     pub async fn take(api: Api, installation: Installation) -> Result<Self> {
-        Self::take_as_tenant(api, installation, None).await
+        let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
+        Self::take_as_tenant(api, discovery, installation, None).await
     }
 
-    /// With the `namespace` of a tenant, it makes do with what the user may read there.
+    /// With the `namespaces` of a tenant, it makes do with what the user may read there.
     pub async fn take_as_tenant(
         api: Api,
+        discovery: Discovery,
         installation: Installation,
-        namespace: Option<&str>,
+        namespaces: Option<&BTreeSet<String>>,
     ) -> Result<Self> {
-        let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
-        let (mut reader, mut stored) = (Reader { api: &api, namespace, unread: Vec::new() }, Vec::new());
+        let (mut reader, mut stored) = (Reader { api: &api, namespaces, unread: Vec::new() }, Vec::new());
         for kind in KINDS.iter().filter(|kind| kind.watched) {
             let Some(collection) = served(kind, &discovery).map(Resource::collection) else { continue };
             let found = reader.list(collection, kind.namespaced).await?;
@@ -111,7 +114,7 @@ impl Survey {
         let own =
             |api_version, plural| installation.collection(api_version, plural).object(&installation.name);
         let settings = match api.get_if_exists(&own("v1", "configmaps")).await {
-            Err(error) if error.is_forbidden() && namespace.is_some() => {
+            Err(error) if error.is_forbidden() && namespaces.is_some() => {
                 unread.push("usher's settings".into());
                 None
             }

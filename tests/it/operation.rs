@@ -202,15 +202,18 @@ fn a_team_learns_what_denied_or_changed_its_object() {
         .success();
     let tenant = cluster
         .kubeconfig_for("tenant", &cluster.kubectl(&["create", "token", "admin", "-n", "shop"]).success());
-    let explain = |object: Value, namespace_flag| {
-        let mut command = cluster.command(&["explain", "--cluster", "-", namespace_flag, "shop"]);
+    let explain = |object: Value, flags: &[&str]| {
+        let mut command = cluster.command(&[&["explain", "--cluster", "-"], flags].concat());
         run(command.env("KUBECONFIG", &tenant), &object.to_string()).success()
     };
-    let denied = explain(pod(), "-n");
+    let denied = explain(pod(), &[]);
     assert!(denied.starts_with("Pod shop/web: denied\n\n  shop/team, rule rule: fail\n"), "{denied}");
     assert_contains(&denied, "the cluster may decide otherwise: clusterpolicies.kyverno.io, ");
-    let labelled = with(pod(), "/metadata/labels", json!({"team": "a"}));
-    assert_contains(&explain(labelled, "--namespace"), "admitted, as far as you may read");
+    let labelled = with(pod(), "/metadata", json!({"name": "web", "labels": {"team": "a"}}));
+    assert_contains(
+        &explain(labelled, &["--namespace=shop"]),
+        "Pod shop/web: admitted, as far as you may read",
+    );
 
     let status = || run(&mut cluster.command(&["webhooks", "status", "-n", "usher"]), "");
     assert!(!status().success().contains("disabled"));

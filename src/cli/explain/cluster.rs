@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::chain::{Chain, Explanation, Link, Step};
 use super::{Args, narrate, webhook};
 use crate::cli::offline::Evaluated;
-use crate::cli::survey::Survey;
+use crate::cli::survey::{Survey, unreachable};
 use crate::cli::{Error, Result, terminal};
 use crate::cluster::Installation;
 use crate::cluster::catalog::{Content, Entry};
@@ -19,7 +19,7 @@ use crate::engine::{
     SyntheticRequest,
 };
 use crate::expr::{Budget, Runtime, Scratch};
-use crate::kube::{Api, Resource, key_of};
+use crate::kube::{Api, Discovery, Resource, key_of};
 use crate::lookups::live::{Gate, Live};
 use crate::lookups::offline::KnownKinds;
 use crate::policy::{Operation, files};
@@ -45,21 +45,24 @@ async fn gather(args: &Args) -> Result<(Survey, Live, Vec<(Json, Json)>)> {
     }
     let api = Api::connect(args.kubeconfig.as_deref(), args.context.as_deref()).await?;
     let namespace = &args.namespace.clone().unwrap_or_else(|| api.default_namespace().to_owned());
-    let installation = Installation { name: args.name.clone(), namespace: args.usher_namespace.clone() };
-    let mut survey = Survey::take_as_tenant(api, installation, Some(namespace)).await?;
-    keep_what_is_in_force(&mut survey, args);
+    let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
     let user = match &args.user {
         Some(name) => json!({"username": name, "groups": args.groups}),
-        None => survey.api.create(WHO_AM_I, &json!({})).await?.value().at(&["status", "userInfo"]).to_json(),
+        None => api.create(WHO_AM_I, &json!({})).await?.value().at(&["status", "userInfo"]).to_json(),
     };
     let mut requests = Vec::new();
     for operand in args.operands.iter().chain(&args.resource) {
-        for mut object in objects(&survey, operand, namespace).await? {
-            let served = place(&survey, &mut object, namespace)?;
+        for mut object in objects(&api, &discovery, operand, namespace).await? {
+            let served = place(&discovery, &mut object, namespace)?;
             let request = request(served, &object, args.operation.unwrap_or(Operation::Create), &user);
             requests.push((object, request));
         }
     }
+    let namespaces =
+        requests.iter().filter_map(|(_, it)| Some(it["namespace"].as_str()?.to_owned())).collect();
+    let installation = Installation { name: args.name.clone(), namespace: args.usher_namespace.clone() };
+    let mut survey = Survey::take_as_tenant(api, discovery, installation, Some(&namespaces)).await?;
+    keep_what_is_in_force(&mut survey, args);
     let live = Live::new(survey.api.clone(), Gate::allowing(args.allow_egress.clone()), RESPONSE_LIMIT);
     live.globals().set(survey.catalog.globals(), usize::MAX);
     Ok((survey, live, requests))
@@ -96,7 +99,7 @@ fn keep_what_is_in_force(survey: &mut Survey, args: &Args) {
     });
 }
 
-async fn objects(survey: &Survey, operand: &Path, namespace: &str) -> Result<Vec<Json>> {
+async fn objects(api: &Api, discovery: &Discovery, operand: &Path, namespace: &str) -> Result<Vec<Json>> {
     let text = operand.to_string_lossy();
     let Some((kind, name)) = text.split_once('/').filter(|_| !operand.exists()) else {
         let mut objects = Vec::new();
@@ -105,11 +108,11 @@ async fn objects(survey: &Survey, operand: &Path, namespace: &str) -> Result<Vec
         }
         return Ok(objects);
     };
-    let served = survey.discovery.resources.iter().find(|served| is_called(served, kind));
+    let served = discovery.resources.iter().find(|served| is_called(served, kind));
     let served = served
         .ok_or_else(|| Error::new(format_args!("{text} is no file, and the cluster has no kind {kind:?}")))?;
     let namespace = if served.namespaced { namespace } else { "" };
-    match survey.api.get_if_exists(&served.collection().within(namespace).object(name)).await? {
+    match api.get_if_exists(&served.collection().within(namespace).object(name)).await? {
         Some(object) if key_of(object.value()).1 == name => Ok(vec![object.value().to_json()]),
         _ if namespace.is_empty() => Err(Error::new(format_args!("there is no {text}"))),
         _ => Err(Error::new(format_args!(
@@ -126,9 +129,9 @@ fn is_called(served: &Resource, name: &str) -> bool {
 }
 
 /// Makes `object` what a webhook would get of it, by default in `namespace`, and finds its resource.
-fn place<'s>(survey: &'s Survey, object: &mut Json, namespace: &str) -> Result<&'s Resource> {
+fn place<'s>(discovery: &'s Discovery, object: &mut Json, namespace: &str) -> Result<&'s Resource> {
     let [api_version, kind] = ["apiVersion", "kind"].map(|key| object[key].as_str().unwrap_or_default());
-    let served = survey.discovery.by_kind(api_version, kind);
+    let served = discovery.by_kind(api_version, kind);
     let served = served
         .ok_or_else(|| Error::new(format_args!("the cluster serves no {kind:?} in {api_version:?}")))?;
     let metadata = object.get_mut("metadata").and_then(Json::as_object_mut);

@@ -41,7 +41,7 @@ impl Report for Explanations {
         if !self.unread.is_empty() {
             writeln!(
                 out,
-                "\nYou may not read these, so the cluster may decide otherwise: {}",
+                "\nYou may not read all of these, so the cluster may decide otherwise: {}",
                 one_line(&listed(&self.unread))
             )?;
         }

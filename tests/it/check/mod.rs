@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::explain::with;
 use crate::support::{
-    Files, Finished, Installation, POLICIES, assert_contains, cluster_policy, items, require_label, run,
-    shared, usher, wait_for,
+    Files, Finished, Installation, POLICIES, assert_contains, cluster_policy, items, repository,
+    require_label, run, shared, usher, wait_for,
 };
 
 const PLANTED: &str = include_str!("planted.yaml");
@@ -111,9 +111,6 @@ fn the_projects_examples_and_a_library_of_policies_have_no_error() {
     let examples =
         ["examples/everyday/policies.yaml", "examples/mutate.yaml", "examples/pod-security/cel.yaml"];
     let mut command = usher();
-    command
-        .arg("check")
-        .args(examples.map(crate::support::repository))
-        .args(shared("workloads/library.yaml"));
+    command.arg("check").args(examples.map(repository)).args(shared("workloads/library.yaml"));
     assert_contains(&run(&mut command, "").success(), "errors: 0");
 }
