@@ -62,11 +62,11 @@ impl Annotation {
     }
 
     fn case(&self) -> Case<'_> {
-        let or_input = |name| if name == "" { "input" } else { name };
+        let [suite, name] = [&self.policy, &self.subject].map(|it| if it.is_empty() { "input" } else { it });
         Case {
-            suite: or_input(self.policy.as_str()),
+            suite,
             class: &self.rule,
-            name: or_input(self.subject.as_str()),
+            name,
             position: self.position.as_ref(),
             passed: self.severity != Some(Severity::Error),
             reason: &self.message,

@@ -79,12 +79,12 @@ impl Resource<'_> {
     /// Follows `names` in the resource or in its Pod template, whichever has more of them.
     fn follow_in_pod(&self, names: &[&str], prefers_template: bool) -> Path {
         let direct = self.follow(&[], names);
-        let in_templates = TEMPLATES.iter().filter_map(|keys| {
+        let in_template = TEMPLATES.iter().find_map(|keys| {
             let template = Some(self.follow(&[], keys)).filter(|it| it.len() == keys.len())?;
             let path = self.follow(&template, names);
             (prefers_template || path.len() - template.len() > direct.len()).then_some(path)
         });
-        in_templates.last().unwrap_or(direct)
+        in_template.unwrap_or(direct)
     }
 
     /// `start`, and as many of `names` as lead on from it. A key with slashes may have been split at them.
