@@ -55,6 +55,8 @@ impl BundleSigner {
     }
 }
 
+type Layers = Result<Vec<Arc<Source>>, Diagnostic>;
+
 pub struct PolicyBundle {
     reference: String,
     terms: Option<Terms>,
@@ -67,7 +69,7 @@ pub struct PolicyBundle {
 #[derive(Default)]
 struct State {
     last_good: Option<Bundle>,
-    last_answer: Option<(Instant, Result<Vec<Arc<Source>>, Diagnostic>)>,
+    last_answer: Option<(Instant, Layers)>,
 }
 
 impl PolicyBundle {
@@ -94,7 +96,7 @@ impl PolicyBundle {
     }
 
     /// Gives all layers or none. Blocks.
-    pub fn read(&self) -> Result<Vec<Arc<Source>>, Diagnostic> {
+    pub fn read(&self) -> Layers {
         let mut state = self.state.lock();
         if let Some((_, answer)) =
             state.last_answer.as_ref().filter(|(time, _)| time.elapsed() < self.interval)
@@ -113,7 +115,7 @@ impl PolicyBundle {
         state.last_answer.insert((Instant::now(), answer)).1.clone()
     }
 
-    fn sources(&self, bundle: &Bundle) -> Result<Vec<Arc<Source>>, Diagnostic> {
+    fn sources(&self, bundle: &Bundle) -> Layers {
         let layers = bundle.layers.iter().enumerate().map(|(index, layer)| {
             let source = Source::decode(
                 format!("{}{} layer {}", Self::SCHEME, self.reference, index + 1),

@@ -6,8 +6,8 @@ use flate2::read::GzDecoder;
 use serde_json::{Value as Json, json};
 
 use super::registry::{Repository, items, text};
-use super::signatures::{CERTIFICATE, LOG_ENTRY, SIGNATURE, SignedPayload, decode};
-use super::{Problem, refused};
+use super::signatures::{CERTIFICATE, LOG_ENTRY, SIGNATURE, SignedPayload};
+use super::{Problem, decode, refused};
 use crate::value::yaml;
 
 const MAX_UNPACKED: u64 = 8 << 20;

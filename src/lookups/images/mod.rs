@@ -25,6 +25,8 @@ mod tuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use http::{Response, StatusCode};
 
 pub use self::args::Args;
@@ -68,6 +70,10 @@ impl Problem {
 
 fn refused(reason: impl ToString) -> Problem {
     Problem::Refused(reason.to_string())
+}
+
+fn decode(base64: &serde_json::Value) -> Option<Vec<u8>> {
+    STANDARD.decode(base64.as_str()?).ok()
 }
 
 /// Answers [`Query::Image`], from its cache if it can.

@@ -7,9 +7,9 @@ use serde_json::{Value as Json, json};
 use sigstore_verify::crypto::sha256;
 use sigstore_verify::types::pae;
 
-use super::Problem;
 use super::pem_blocks::pem_blocks;
 use super::registry::{MAX_BODY, Repository, items, text};
+use super::{Problem, decode};
 use crate::policy::StringMap;
 
 pub const MAX_ATTACHED: usize = 100;
@@ -213,8 +213,4 @@ fn certificates(bundle: &Json) -> Vec<Vec<u8>> {
         .into_iter()
         .chain(items(&material["x509CertificateChain"]["certificates"]));
     all.map_while(|certificate| decode(&certificate["rawBytes"])).collect()
-}
-
-pub fn decode(base64: &Json) -> Option<Vec<u8>> {
-    STANDARD.decode(base64.as_str()?).ok()
 }

@@ -13,8 +13,7 @@ use serde_json::{Value as Json, json};
 use sigstore_verify::crypto::sha256;
 
 use super::super::renewed::Renewed;
-use super::super::signatures::decode;
-use super::super::{Problem, refused};
+use super::super::{Problem, decode, refused};
 use super::signing::{Provider, as_call, context, first_credential, problem, time_until};
 use super::transport::{Transport, as_pem, text_at, variable};
 

@@ -1,7 +1,6 @@
 //! The transit engine of Vault or OpenBao, with the variables that Cosign reads.
 
-use super::super::signatures::decode;
-use super::super::{Problem, refused};
+use super::super::{Problem, decode, refused};
 use super::transport::{Transport, as_pem, get, read, text_at, variable};
 
 /// What comes before the 32 bytes of an Ed25519 key in a SubjectPublicKeyInfo.

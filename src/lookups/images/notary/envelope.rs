@@ -10,8 +10,8 @@ use coset::{
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
+use super::super::decode;
 use super::super::registry::{items, text};
-use super::super::signatures::decode;
 
 pub const SCHEME: &str = "io.cncf.notary.signingScheme";
 pub const EXPIRY: &str = "io.cncf.notary.expiry";
