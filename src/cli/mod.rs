@@ -4,6 +4,7 @@ mod annotations;
 mod apply;
 mod check;
 mod completion;
+mod convert;
 mod crds;
 mod create;
 mod docs;
@@ -57,6 +58,8 @@ enum Command {
     Check(check::Args),
     /// Show why each rule did what it did with a resource, or did not apply
     Explain(Box<explain::Args>),
+    /// Convert classic policies to CEL, and show that nothing changes
+    Convert(Box<convert::Args>),
     /// Examine an installation, and say how to fix what is wrong
     Doctor(doctor::Args),
     /// Sum up the standing violations of one or several clusters
@@ -98,6 +101,7 @@ impl Command {
             Self::Exceptions(args) => exceptions::run(&args),
             Self::Schema(args) => schema::run(&args),
             Self::Explain(args) => explain::run(*args),
+            Self::Convert(args) => convert::run(*args),
             Self::Doctor(args) => doctor::run(args),
             Self::Migrate(args) => migrate::run(args),
             Self::Oci(args) => oci::run(*args),

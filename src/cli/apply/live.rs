@@ -1,5 +1,6 @@
 //! `apply --cluster`: the resources, and the answers to lookups, come from a cluster.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -26,14 +27,30 @@ pub struct LiveCluster {
 
 impl LiveCluster {
     pub fn connect(args: &Args) -> Result<Self> {
-        let runtime = Runtime::new()?;
-        let api = runtime.block_on(Api::connect(args.kubeconfig.as_deref(), args.context.as_deref()))?;
         let gate = Gate::allowing(args.allow_egress.clone());
+        Self::connect_to(args.kubeconfig.as_deref(), args.context.as_deref(), gate)
+    }
+
+    pub fn connect_to(kubeconfig: Option<&Path>, context: Option<&str>, gate: Gate) -> Result<Self> {
+        let runtime = Runtime::new()?;
+        let api = runtime.block_on(Api::connect(kubeconfig, context))?;
         let lookup = runtime.block_on(async { Arc::new(Live::new(api.clone(), gate, RESPONSE_LIMIT)) });
         let discovery = runtime
             .block_on(Discovery::default().refreshed(&api))
             .map_err(|error| Error::new(format_args!("cannot reach the cluster: {error}")))?;
         Ok(Self { api, lookup, discovery, runtime })
+    }
+
+    pub fn resources_of(&self, definition: &Definition) -> Vec<&kube::Resource> {
+        resources_of(definition, &self.discovery)
+    }
+
+    pub fn objects(&self, served: &kube::Resource) -> Result<Vec<serde_json::Value>> {
+        let (collection, mut found) = (served.collection(), Vec::new());
+        self.runtime
+            .block_on(list(&self.api, &collection, &mut |it| found.push(it.to_json())))
+            .map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))?;
+        Ok(found)
     }
 
     /// The objects of every kind that the policies match. A kind that cannot be listed is an error.

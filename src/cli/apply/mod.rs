@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 pub use self::args::Args;
-use self::live::LiveCluster;
+pub(super) use self::live::LiveCluster;
 use self::printer::{Printer, Renderer};
 use super::annotations::{Annotation, INVALID};
 use super::offline::{Inputs, Packed, Resource, Resources, Runner, Values};

@@ -33,6 +33,10 @@ impl Runner {
         &self.policies
     }
 
+    pub fn lookup(&self) -> &Offline {
+        &self.lookup
+    }
+
     pub fn kinds(&self) -> &KnownKinds {
         &self.lookup.kinds
     }

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use self::compare::Change;
 use self::findings::Findings;
-pub use self::input::Input;
+pub use self::input::{Batch, Input};
 pub use self::worker::Worker;
 use super::offline::Resources;
 use super::report::Output;

@@ -4,7 +4,7 @@ mod checks;
 mod compare;
 mod effects;
 mod expectations;
-mod manifest;
+pub(super) mod manifest;
 mod mocks;
 mod output;
 mod selector;

@@ -3,11 +3,15 @@
 mod compare;
 mod sets;
 
+use serde_json::Value as Json;
+
 use super::variables::compile_template;
 use super::variables::wildcards::holds_wildcard;
 use super::{Phase, Scope};
 use crate::expr::template::{Template, Text};
-use crate::expr::{Context as _, Eval, Note, Observation, Reads, Requirement, Runtime};
+use crate::expr::{
+    Budget, Context as _, Eval, NoLookup, Note, Observation, Reads, Requirement, Runtime, Scratch,
+};
 use crate::policy::classic::{self, ConditionOperator as Operator};
 use crate::policy::{Invalid, Locate};
 use crate::text::Wildcard;
@@ -52,10 +56,10 @@ struct Condition {
 
 /// Which operands stand for a field that is not set, and so make a condition false.
 #[derive(Clone, Copy, Default)]
-struct Unset {
-    null: bool,
+pub struct Unset {
+    pub null: bool,
     /// Only in an ordering. Elsewhere the empty text is a value like any other.
-    empty: bool,
+    pub empty: bool,
 }
 
 impl Conditions {
@@ -140,11 +144,9 @@ pub fn join<'a>(first: &'a str, separator: &str, second: &'a str, rt: &Runtime<'
 impl Condition {
     fn compile(written: &classic::Condition) -> Result<Self, Invalid> {
         let reads = [&written.key, &written.value].map(reads_of);
-        // A context entry may have a default of its own.
-        let is_entry = |name: &str| name != "request" && !name.starts_with("element");
         Ok(Self {
             written_key: written.key.as_str().unwrap_or_default().into(),
-            has_empty_default: reads.iter().any(|it| it.has_literal("") || it.roots().any(is_entry)),
+            has_empty_default: has_empty_default(&reads),
             reads_user: reads.iter().any(|it| it.names(&["request", "userInfo"])),
             value_roots: reads[1].roots().map(Box::from).collect(),
             key: compile_template(&written.key).within("key")?,
@@ -239,7 +241,20 @@ impl Condition {
     }
 }
 
-fn reads_of(operand: &serde_json::Value) -> Reads {
+pub fn has_empty_default(reads: &[Reads]) -> bool {
+    // A context entry may have a default of its own.
+    let is_entry = |name: &str| name != "request" && !name.starts_with("element");
+    reads.iter().any(|it| it.has_literal("") || it.roots().any(is_entry))
+}
+
+/// Whether a condition without variables holds. `None` if it is an error.
+pub fn holds_of_constants(key: &Json, operator: Operator, value: &Json, unset: Unset) -> Option<bool> {
+    let scratch = Scratch::default();
+    let [key, value] = [key, value].map(|it| Value::from_json(it, scratch.arena()));
+    evaluate(key, operator, value, unset, &Runtime::new(&scratch, &NoLookup, Budget::full())).ok()
+}
+
+pub fn reads_of(operand: &Json) -> Reads {
     let mut reads = Reads::default();
     reads.add_template(operand.as_str().unwrap_or_default());
     reads

@@ -18,12 +18,12 @@ pub enum Pattern<'a> {
 
 pub struct Map<'a> {
     /// Visited first: conditions, `=()`, `X()` and `^()`.
-    pub(super) anchors: &'a [Field<'a>],
-    pub(super) others: &'a [Field<'a>],
+    pub anchors: &'a [Field<'a>],
+    pub others: &'a [Field<'a>],
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Field<'a> {
+pub struct Field<'a> {
     pub key: &'a str,
     pub anchor: Option<AnchorKind>,
     /// The key is a wildcard over labels or annotations.

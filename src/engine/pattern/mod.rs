@@ -9,9 +9,9 @@ mod scalar;
 mod walk;
 
 use bumpalo::Bump;
-pub use compile::Pattern;
+pub use compile::{Field, Map, Pattern};
 pub use mismatch::Mismatch;
-pub use scalar::{is_range, scalar_matches};
+pub use scalar::{Operand, Operator, Scalar, Term, is_range, scalar_matches};
 use self_cell::{MutBorrow, self_cell};
 
 use crate::engine::Scope;

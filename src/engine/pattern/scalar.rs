@@ -9,21 +9,21 @@ use crate::text::{Quantity, duration, wildcard};
 use crate::value::{ArenaString, ArenaVec, Value};
 
 pub struct Scalar<'a> {
-    pub(super) written: Value<'a>,
+    pub written: Value<'a>,
     /// The pattern is `*`, which any value that is present fits.
-    pub(super) is_anything: bool,
+    pub is_anything: bool,
     /// For a string: one of these must hold, with all of its terms.
-    alternatives: &'a [&'a [Term<'a>]],
+    pub alternatives: &'a [&'a [Term<'a>]],
 }
 
-enum Term<'a> {
+pub enum Term<'a> {
     Compare(Operator, Operand<'a>),
     Within(Operand<'a>, Operand<'a>),
     Outside(Operand<'a>, Operand<'a>),
 }
 
 #[derive(Clone, Copy)]
-enum Operator {
+pub enum Operator {
     Equal,
     NotEqual,
     Less,
@@ -33,13 +33,13 @@ enum Operator {
 }
 
 /// Text, with each other reading that it has.
-struct Operand<'a> {
-    text: &'a str,
+pub struct Operand<'a> {
+    pub text: &'a str,
     has_wildcard: bool,
     /// It holds a `*` or `?` that is plain text.
     has_mask: bool,
-    duration: Option<i64>,
-    quantity: Option<Quantity>,
+    pub duration: Option<i64>,
+    pub quantity: Option<Quantity>,
 }
 
 pub fn scalar_matches(pattern: Value<'_>, value: Value<'_>, arena: &Bump) -> bool {
@@ -52,7 +52,7 @@ pub fn is_range(text: &str) -> bool {
 }
 
 impl<'a> Scalar<'a> {
-    pub(super) fn compile(written: Value<'a>, arena: &'a Bump) -> Self {
+    pub fn compile(written: Value<'a>, arena: &'a Bump) -> Self {
         let terms = |alternative: &'a str| {
             let terms = alternative.split('&').map(|term| Term::parse(term.trim_matches(' ')));
             ArenaVec::from_iter_in(terms, arena).into_bump_slice()

@@ -12,7 +12,7 @@ pub struct Ast {
 }
 
 #[derive(Debug)]
-pub(super) enum Kind {
+pub enum Kind {
     /// The operand that a projection or an index leaves unwritten.
     Identity,
     Current,
@@ -44,7 +44,7 @@ pub(super) enum Kind {
 
 /// Which elements of its source a projection visits.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Spread {
+pub enum Spread {
     /// `[*]`
     Items,
     /// `[]`
@@ -55,7 +55,7 @@ pub(super) enum Spread {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Slice {
+pub struct Slice {
     pub start: Option<i64>,
     pub stop: Option<i64>,
     /// Never zero.
@@ -63,13 +63,19 @@ pub(super) struct Slice {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Comparator {
+pub enum Comparator {
     Equal,
     NotEqual,
     Less,
     LessOrEqual,
     Greater,
     GreaterOrEqual,
+}
+
+impl Ast {
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
 }
 
 impl Kind {

@@ -19,7 +19,7 @@ use super::cel::{Identity, Val};
 use super::{Eval, Runtime};
 use crate::value::{ArenaVec, Object, Value};
 
-pub use ast::Ast;
+pub use ast::{Ast, Comparator, Kind, Spread};
 use community::Dialect;
 pub use fields::FieldCheck;
 pub use functions::Function;

@@ -102,7 +102,7 @@ impl KnownKinds {
         self.definition_of(object).map_or_else(|| plural(text(&object["kind"])), |it| it.plural.clone())
     }
 
-    fn is_namespaced(&self, object: &Json) -> bool {
+    pub fn is_namespaced(&self, object: &Json) -> bool {
         let (group, kind) = (group_and_version(object).0, text(&object["kind"]));
         let is_listed = || CLUSTER_SCOPED.iter().any(|(it, kinds)| *it == group && kinds.contains(&kind));
         self.definition_of(object).map_or_else(|| !is_listed(), |it| it.namespaced)

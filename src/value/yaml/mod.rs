@@ -16,7 +16,7 @@ pub use locate::{Location, Step, locate, locator};
 pub use pieces::{is_list_kind, map_documents};
 pub use read::{Document, documents, most_copied, parse, parse_one, parse_with_strict_booleans};
 pub use scalar::{plain_scalars, plain_value};
-pub use write::{to_string, write_entry, write_key};
+pub use write::{to_string, to_string_in_order, write_entry, write_key};
 
 /// Why a text is not YAML that Kubernetes would accept.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -12,10 +12,21 @@ const MAX_SIMPLE_KEY: usize = 128;
 
 /// `json` as one YAML document that ends in a line break.
 pub fn to_string(json: &Json) -> String {
+    document(json, natural_order)
+}
+
+/// As [`to_string`], with the keys in their own order, for files that people go on to edit.
+pub fn to_string_in_order(json: &Json) -> String {
+    document(json, |_, _| Ordering::Equal)
+}
+
+type Order = fn(&str, &str) -> Ordering;
+
+fn document(json: &Json, order: Order) -> String {
     let mut text = String::new();
     let mut emitter = Emitter::new(&mut text);
     // Writing to a `String` cannot fail.
-    let _ = item(&mut emitter, json, 0).and_then(|()| emitter.end_line());
+    let _ = item(&mut emitter, json, 0, order).and_then(|()| emitter.end_line());
     text
 }
 
@@ -48,16 +59,16 @@ fn key(out: &mut Emitter<'_>, key: &str, indent: usize) -> fmt::Result {
 }
 
 /// Writes `json` from the current column on; its further lines start at `indent`.
-fn item(out: &mut Emitter<'_>, json: &Json, indent: usize) -> fmt::Result {
+fn item(out: &mut Emitter<'_>, json: &Json, indent: usize, order: Order) -> fmt::Result {
     match json {
-        Json::Object(map) if !map.is_empty() => members(out, map, indent),
+        Json::Object(map) if !map.is_empty() => members(out, map, indent, order),
         Json::Array(items) if !items.is_empty() => {
             items.iter().enumerate().try_for_each(|(index, element)| {
                 if index > 0 {
                     out.start_line(indent)?;
                 }
                 out.write_str("- ")?;
-                item(out, element, indent + INDENT)
+                item(out, element, indent + INDENT, order)
             })
         }
         Json::String(text) => out.text(text, indent.max(INDENT)),
@@ -65,9 +76,9 @@ fn item(out: &mut Emitter<'_>, json: &Json, indent: usize) -> fmt::Result {
     }
 }
 
-fn members(out: &mut Emitter<'_>, map: &Map<String, Json>, indent: usize) -> fmt::Result {
+fn members(out: &mut Emitter<'_>, map: &Map<String, Json>, indent: usize, order: Order) -> fmt::Result {
     let mut sorted: Vec<_> = map.iter().collect();
-    sorted.sort_by(|(left, _), (right, _)| natural_order(left, right));
+    sorted.sort_by(|(left, _), (right, _)| order(left, right));
     for (index, (name, value)) in sorted.into_iter().enumerate() {
         if index > 0 {
             out.end_line()?;
@@ -80,7 +91,7 @@ fn members(out: &mut Emitter<'_>, map: &Map<String, Json>, indent: usize) -> fmt
         } else {
             out.write_char(' ')?;
         }
-        item(out, value, inner)?;
+        item(out, value, inner, order)?;
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ type Done = Result<(), Halt>;
 
 const APP_ARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 
-const DEFAULT_CAPABILITIES: [&str; 13] = [
+pub const DEFAULT_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
     "DAC_OVERRIDE",
@@ -25,7 +25,7 @@ const DEFAULT_CAPABILITIES: [&str; 13] = [
 ];
 
 /// Each with the minor version that first allows it.
-const SAFE_SYSCTLS: [(&str, u32); 12] = [
+pub const SAFE_SYSCTLS: [(&str, u32); 12] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.ip_unprivileged_port_start", 0),
@@ -40,7 +40,7 @@ const SAFE_SYSCTLS: [(&str, u32); 12] = [
     ("net.ipv4.tcp_wmem", 32),
 ];
 
-const SE_LINUX_TYPES: [(&str, u32); 5] = [
+pub const SE_LINUX_TYPES: [(&str, u32); 5] = [
     ("", 0),
     ("container_t", 0),
     ("container_init_t", 0),

@@ -9,9 +9,11 @@ mod violations;
 
 use std::ops::RangeInclusive;
 
+pub use baseline::{DEFAULT_CAPABILITIES, SAFE_SYSCTLS, SE_LINUX_TYPES};
 use checks::{CHECKS, Level};
 pub use exclusion::Exclusion;
 use pod::{Finding, Inspection, Pod};
+pub use restricted::VOLUME_TYPES;
 use violations::Violations;
 
 use crate::engine::{RuleResult, Scope, Verdict};
@@ -110,7 +112,7 @@ fn parse_level(level: &str) -> Result<Level, Invalid> {
     }
 }
 
-fn parse_version(version: &str) -> Result<u32, Invalid> {
+pub fn parse_version(version: &str) -> Result<u32, Invalid> {
     if matches!(version, "" | "latest") {
         return Ok(*VERSIONS.end());
     }

@@ -7,7 +7,7 @@ use crate::value::Value;
 
 type Done = Result<(), Halt>;
 
-const VOLUME_TYPES: [&str; 9] = [
+pub const VOLUME_TYPES: [&str; 9] = [
     "configMap",
     "csi",
     "downwardAPI",

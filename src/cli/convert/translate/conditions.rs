@@ -1,0 +1,361 @@
+//! `preconditions`, `deny` and the other conditions, and the operators that compare two values.
+
+use serde_json::{Value as Json, json};
+
+use super::functions::NUMBER;
+use super::jmespath::are_equal;
+use super::{Form, Operand, Translated, Translator, within_limit};
+use crate::cli::convert::cel::Cel;
+use crate::cli::convert::clues::example_of;
+use crate::cli::convert::shape::Shape;
+use crate::engine::Phase;
+use crate::engine::conditions::{Purpose, Unset, has_empty_default, holds_of_constants, reads_of};
+use crate::policy::classic::{Condition, ConditionOperator as Operator, Conditions};
+use crate::text::wildcard::has_wildcard;
+use crate::text::{Quantity, duration};
+
+/// How one condition reads its operands.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub operator: Operator,
+    /// Whether a `*` or `?` that the request brings is a wildcard. The engine takes the reading that is worse for it.
+    pub as_pattern: bool,
+    pub unset: Unset,
+    /// The value was looked up, so that null makes the condition false.
+    pub is_looked_up: bool,
+}
+
+impl Translator<'_> {
+    pub fn conditions(&mut self, written: Option<&Conditions>, purpose: Purpose) -> Translated {
+        let Some(Conditions { any, all, .. }) = written else { return Ok(true.into()) };
+        let mut each = |list: &[Condition]| {
+            list.iter().map(|it| self.condition(it, purpose)).collect::<Translated<Vec<_>>>()
+        };
+        let any = any.as_deref().map(&mut each).transpose()?;
+        let any = any
+            .map_or(true.into(), |any| any.iter().rev().fold(Cel::from(false), |rest, it| it.or_else(&rest)));
+        let all = each(all)?.iter().rev().fold(Cel::from(true), |rest, it| it.and_then(&rest));
+        // The engine looks at `all` whatever came of `any`, so an error in either stands.
+        let both = match all.raises && !any.is(true) {
+            true => Cel::list(&[any, all]).equals(&Cel::atom("[true, true]")),
+            false => any.and_then(&all),
+        };
+        within_limit(&both).map(|()| both)
+    }
+
+    /// One that has the same answer for every operation that the rule matches is a constant.
+    fn condition(&mut self, written: &Condition, purpose: Purpose) -> Translated {
+        if reads_of(&written.key).names(&["request", "operation"]) {
+            let mut answers = self.setting.operations.iter().map(|&operation| {
+                let mut trial = self.clone();
+                trial.setting.operations = vec![operation];
+                trial.comparison(written, purpose).ok()?.truth()
+            });
+            if let Some(first) = answers.next().flatten().filter(|first| answers.all(|it| it == Some(*first)))
+            {
+                return Ok(first.into());
+            }
+        }
+        self.scoped(|it| it.comparison(written, purpose))
+    }
+
+    fn comparison(&mut self, written: &Condition, purpose: Purpose) -> Translated {
+        let (key, value) = (self.template(&written.key)?, self.template(&written.value)?);
+        let operator = written.operator;
+        let is_positive =
+            matches!(operator, Operator::Equals | Operator::AnyIn | Operator::AllIn | Operator::In);
+        let as_pattern = match purpose {
+            Purpose::Permission => !is_positive,
+            _ if self.setting.phase == Phase::Validate => is_positive,
+            _ => !matches!(operator, Operator::Equals | Operator::NotEquals),
+        };
+        let reads = [&written.key, &written.value].map(reads_of);
+        let null = purpose != Purpose::Denial;
+        let unset = Unset { null, empty: null || has_empty_default(&reads) };
+        let is_looked_up = operator != Operator::NotEquals && self.reads_lookup(&reads[1]);
+        self.clue(&key, value.as_constant().map(near).unwrap_or_default());
+        self.clue(&value, key.as_constant().map(near).unwrap_or_default());
+        let holds = self.holds(&key, &value, Reading { operator, as_pattern, unset, is_looked_up })?;
+        // An operand that is an error makes the condition one, even where the other operand decides it.
+        let unread =
+            [key, value].into_iter().filter(|it| it.cel.raises && it.present.is(true) && !holds.raises);
+        Ok(unread.fold(holds.clone(), |holds, it| {
+            Cel::list(&[it.cel]).wrapped("size").equals(&Cel::atom(1)).and_then(&holds)
+        }))
+    }
+
+    fn holds(&mut self, key: &Operand, value: &Operand, reading: Reading) -> Translated {
+        if let Form::Choice(it) = &key.form {
+            return Ok(Cel::choose(
+                &it.0,
+                &self.holds(&it.1, value, reading)?,
+                &self.holds(&it.2, value, reading)?,
+            ));
+        }
+        if let Form::Choice(it) = &value.form {
+            return Ok(Cel::choose(
+                &it.0,
+                &self.holds(key, &it.1, reading)?,
+                &self.holds(key, &it.2, reading)?,
+            ));
+        }
+        if key.present.truth().is_none() {
+            let (absent, there) =
+                (self.holds(&Operand::null(), value, reading)?, self.holds(&key.assumed(), value, reading)?);
+            return Ok(unless_implied(key, &there, &absent, reading));
+        }
+        if value.present.truth().is_none() {
+            let (absent, there) =
+                (self.holds(key, &Operand::null(), reading)?, self.holds(key, &value.assumed(), reading)?);
+            return Ok(Cel::choose(&value.present, &there, &absent));
+        }
+        let (key_is_null, value_is_null) = (key.present.is(false), value.present.is(false));
+        let is_unconfigured = value_is_null && reading.is_looked_up;
+        let unset = if is_unconfigured { Unset { null: true, empty: true } } else { reading.unset };
+        let of_constants = |key: &Json, value: &Json| {
+            holds_of_constants(key, reading.operator, value, unset).map_or_else(error, Cel::from)
+        };
+        match (key.as_constant(), value.as_constant()) {
+            (Some(key), Some(value)) => return Ok(of_constants(key, value)),
+            (None, Some(value)) if key.shape == Shape::Bool => {
+                return Ok(Cel::choose(
+                    &key.cel,
+                    &of_constants(&true.into(), value),
+                    &of_constants(&false.into(), value),
+                ));
+            }
+            _ => {}
+        }
+        let ordering = |this: &mut Self, operator, is_timed| match key_is_null || value_is_null {
+            true => Ok(if unset.null { false.into() } else { error() }),
+            false => this.order(key, operator, value, is_timed, unset),
+        };
+        match reading.operator {
+            Operator::Equals => self.equals(key, value, reading.as_pattern),
+            _ if unset.null && key_is_null => Ok(false.into()),
+            Operator::NotEquals => Ok(self.equals(key, value, reading.as_pattern)?.not()),
+            Operator::GreaterThanOrEquals => ordering(self, ">=", false),
+            Operator::GreaterThan => ordering(self, ">", false),
+            Operator::LessThanOrEquals => ordering(self, "<=", false),
+            Operator::LessThan => ordering(self, "<", false),
+            Operator::DurationGreaterThanOrEquals => ordering(self, ">=", true),
+            Operator::DurationGreaterThan => ordering(self, ">", true),
+            Operator::DurationLessThanOrEquals => ordering(self, "<=", true),
+            Operator::DurationLessThan => ordering(self, "<", true),
+            _ if unset.null && value_is_null => Ok(false.into()),
+            _ => self.membership(key, value, reading),
+        }
+    }
+
+    fn equals(&mut self, left: &Operand, right: &Operand, as_pattern: bool) -> Translated {
+        let (left, right) = if left.as_constant().is_some() { (right, left) } else { (left, right) };
+        let is_collection = |it: &Operand| it.shape.is_list() || it.shape.is_map() || it.shape == Shape::Bool;
+        let is_measure = |it: &Operand| {
+            it.shape.is_number() || it.shape == Shape::Quantity || matches!(it.form, Form::Measure)
+        };
+        Ok(match right.as_constant() {
+            Some(Json::Null) if left.shape.is_number() || is_collection(left) => false.into(),
+            Some(Json::Null) => left.cel.equals(&Cel::string("")),
+            Some(Json::Array(items)) if items.is_empty() && left.shape.is_list() => {
+                left.cel.wrapped("size").equals(&Cel::atom(0))
+            }
+            _ if is_collection(left)
+                || is_collection(right)
+                || left.shape.is_number() && right.shape.is_number() =>
+            {
+                are_equal(left, right)
+            }
+            Some(json) if left.shape.is_number() => match quantity_of(json) {
+                Some(number) => left.cel.equals(&number_like(number, &left.shape)),
+                None => false.into(),
+            },
+            Some(json) if quantity_of(json).is_some() => {
+                self.single(left)?;
+                let text = left.text();
+                let same = text.wrapped("isQuantity").and(&ordered_quantities(&text, "==", &right.text()));
+                if json.is_string() { same.or(&self.as_wildcard(left, right, as_pattern)) } else { same }
+            }
+            Some(Json::String(text)) if duration::parse(text).is_some() => {
+                let text = left.text();
+                text.matches(DURATION).and(&text.wrapped("duration").equals(&right.cel.wrapped("duration")))
+            }
+            None if is_measure(left) || is_measure(right) => {
+                let (one, other) = (left.text(), right.text());
+                let are_quantities = one.wrapped("isQuantity").and(&other.wrapped("isQuantity"));
+                Cel::choose(&are_quantities, &ordered_quantities(&one, "==", &other), &one.equals(&other))
+            }
+            constant => {
+                if constant.is_none() {
+                    self.note(AS_TEXT);
+                }
+                self.same_text(left, right, as_pattern)
+            }
+        })
+    }
+
+    /// Whether `pattern`, which is no constant, has a wildcard and `text` fits it.
+    pub(super) fn as_wildcard(&mut self, pattern: &Operand, text: &Operand, as_pattern: bool) -> Cel {
+        let may_be_wild = matches!(pattern.shape, Shape::Text | Shape::Scalar | Shape::Unknown)
+            && pattern.as_constant().is_none();
+        if !may_be_wild || !(as_pattern || pattern.is_authored) {
+            return false.into();
+        }
+        self.clue(pattern, ["*".into()]);
+        let is_string = if pattern.shape.is_text() {
+            true.into()
+        } else {
+            pattern.cel.wrapped("type").equals(&Cel::atom("string"))
+        };
+        is_string.and(&pattern.cel.matches("[*?]")).and(&text.text().fits_computed(&pattern.cel))
+    }
+
+    /// Whether two texts are the same, or either is a pattern that the other fits.
+    pub(super) fn same_text(&mut self, left: &Operand, right: &Operand, as_pattern: bool) -> Cel {
+        let plainly = match (left.as_literal(), right.as_literal()) {
+            (_, Some(pattern)) if has_wildcard(pattern) => left.text().fits(pattern),
+            (Some(pattern), _) if has_wildcard(pattern) => right.text().fits(pattern),
+            (Some(_), _) => right.cel.equals(&left.cel),
+            _ => left.cel.equals(&right.cel),
+        };
+        plainly.or(&self.as_wildcard(left, right, as_pattern)).or(&self.as_wildcard(right, left, as_pattern))
+    }
+
+    fn order(
+        &mut self,
+        left: &Operand,
+        operator: &str,
+        right: &Operand,
+        is_timed: bool,
+        unset: Unset,
+    ) -> Translated {
+        let is_empty = |it: &Operand| match it.as_constant() {
+            Some(json) => (*json == "").into(),
+            None if it.shape.is_number()
+                || matches!(it.form, Form::Duration(_) | Form::Measure)
+                || it.shape == Shape::Quantity =>
+            {
+                false.into()
+            }
+            None => it.cel.equals(&Cel::string("")),
+        };
+        let is_unset = is_empty(left).or(&is_empty(right));
+        if is_unset.is(true) {
+            return Ok(if unset.empty { false.into() } else { error() });
+        }
+        self.single(left).and(self.single(right))?;
+        let limit = right.as_constant().or(left.as_constant());
+        let is_duration = |it: &Operand| matches!(it.form, Form::Duration(_));
+        let is_version = limit.and_then(Json::as_str).is_some_and(|it| semver::Version::parse(it).is_ok());
+        let as_number = |it: &Operand, other: &Operand| match it.as_constant() {
+            Some(json) => quantity_of(json).map(|number| number_like(number, &other.shape)),
+            None => it.shape.is_number().then(|| it.cel.clone()),
+        };
+        let holds = if is_timed
+            || is_duration(left)
+            || is_duration(right)
+            || limit.is_some_and(|it| quantity_of(it).is_none()) && !is_version
+        {
+            as_duration(left).compare(operator, &as_duration(right))
+        } else if is_version {
+            left.text()
+                .wrapped("semver")
+                .method("compareTo", &[right.text().wrapped("semver")])
+                .compare(operator, &Cel::atom(0))
+                .raising(true)
+        } else if let Some((one, other)) = as_number(left, right).zip(as_number(right, left)) {
+            one.compare(operator, &other)
+        } else {
+            let is_sure = |it: &Operand| {
+                it.as_constant().is_some()
+                    || it.shape.is_number()
+                    || it.shape == Shape::Quantity
+                    || matches!(it.form, Form::Measure)
+            };
+            if !is_sure(left) || !is_sure(right) {
+                self.note("an ordering compares numbers and quantities; the classic policy also compares durations and versions");
+            }
+            ordered_quantities(&left.text(), operator, &right.text())
+                .raising(!is_sure(left) || !is_sure(right))
+        };
+        Ok(if unset.empty { is_unset.not().and_then(&holds) } else { holds })
+    }
+}
+
+pub const AS_TEXT: &str =
+    "two fields are compared as text; the classic policy also takes `1.0` and `1` for equal";
+
+pub const DURATION: &str = r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$";
+
+/// An expression that fails, for where the classic rule does.
+pub(super) fn error() -> Cel {
+    Cel::atom("[true][1]").raising(true)
+}
+
+/// A question about the elements of an absent list has the answer for an empty one, which the loops already give.
+fn unless_implied(key: &Operand, there: &Cel, absent: &Cel, reading: Reading) -> Cel {
+    let of_none = match reading.operator {
+        Operator::AnyIn | Operator::AnyNotIn | Operator::NotIn => Some(false),
+        Operator::AllIn | Operator::In | Operator::AllNotIn => Some(true),
+        _ => None,
+    };
+    let is_implied = matches!(key.form, Form::Elements(_)) && of_none.is_some() && absent.truth() == of_none;
+    if is_implied { there.clone() } else { Cel::choose(&key.present, there, absent) }
+}
+
+pub(super) fn quantity_of(json: &Json) -> Option<Quantity> {
+    Quantity::parse(&json.as_str().map_or_else(|| json.to_string(), String::from))
+}
+
+/// A literal that CEL can compare with a number of this shape.
+pub(super) fn number_like(number: Quantity, shape: &Shape) -> Cel {
+    match (number.as_i64(), shape) {
+        (Some(whole), Shape::Int) => Cel::atom(whole),
+        (_, Shape::Int) => Cel::json(&number.as_f64().into()).wrapped("dyn"),
+        _ => Cel::json(&number.as_f64().into()),
+    }
+}
+
+pub(super) fn ordered_quantities(left: &Cel, operator: &str, right: &Cel) -> Cel {
+    left.wrapped("quantity")
+        .method("compareTo", &[right.wrapped("quantity")])
+        .compare(operator, &Cel::atom(0))
+}
+
+/// A number counts as seconds.
+fn as_duration(operand: &Operand) -> Cel {
+    let (text, seconds) = (operand.text(), operand.text().plus(&Cel::string("s")));
+    match &operand.form {
+        Form::Duration(span) => span.clone(),
+        Form::Constant(Json::String(_)) => text.wrapped("duration"),
+        _ if operand.shape.is_number() => seconds.wrapped("duration"),
+        _ => Cel::choose(&text.matches(NUMBER), &seconds, &text).wrapped("duration").raising(true),
+    }
+}
+
+/// The values on either side of a constant that a policy compares with.
+pub(super) fn near(json: &Json) -> Vec<Json> {
+    let text = json.as_str().map_or_else(|| json.to_string(), String::from);
+    let (digits, unit) = text
+        .split_at_checked(text.find(|it: char| !it.is_ascii_digit()).unwrap_or(text.len()))
+        .unwrap_or_default();
+    match (json, digits.parse::<i64>()) {
+        (Json::Array(items), _) => items.iter().flat_map(near).chain([json.clone()]).collect(),
+        (_, Ok(number)) if unit.is_empty() => {
+            vec![json.clone(), json!(number.saturating_add(1)), json!(number - 1)]
+        }
+        (Json::String(_), Ok(number)) if !has_wildcard(unit) => {
+            [number, number.saturating_add(1), (number - 1).max(0)]
+                .map(|it| format!("{it}{unit}").into())
+                .into()
+        }
+        (Json::String(text), _) if has_wildcard(text) => {
+            vec![
+                example_of(text).into(),
+                text.replace('*', "").replace('?', "x").into(),
+                format!("y{}y", example_of(text)).into(),
+            ]
+        }
+        (Json::String(text), _) => vec![json.clone(), format!("{text}x").into()],
+        _ => vec![json.clone()],
+    }
+}
