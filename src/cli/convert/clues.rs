@@ -26,6 +26,8 @@ pub enum Step {
     Item,
     /// A list that was computed from the place before it. [`Step::Item`] leads back there.
     Whole,
+    /// What the text before it holds as JSON.
+    Parsed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

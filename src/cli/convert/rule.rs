@@ -110,6 +110,12 @@ impl<'k> Drafter<'k> {
             );
             trial.context(&rule.context);
             let preconditions = trial.conditions(rule.preconditions.as_ref(), Purpose::Precondition);
+            let validations =
+                rule.validate.as_ref().filter(|it| it.cel.is_none() && operation == Operation::Delete);
+            let is_idle = validations.is_some_and(|it| {
+                trial.validate("", it).is_ok_and(|all| all.iter().all(|it| it.holds.is(true)))
+            });
+            let preconditions = preconditions.map(|it| it.and_then(&(!is_idle).into()));
             let parts = [trial.matches(&matched), trial.matches(&excluded).map(|it| it.not()), preconditions];
             !parts.iter().flatten().any(|it| it.is(false))
         };
@@ -350,23 +356,55 @@ fn validating(
     } else {
         ("is-audited".into(), enforces.not())
     });
-    let (mut spec, applies, validations) = translator.scoped(|translator| {
-        conditions.extend(preconditions(translator, scoped.rule)?);
+    let operations = &scoped.setting.operations;
+    let tolerates =
+        denies && validation.allow_existing_violations() && operations.contains(&Operation::Update);
+    // A deletion has no `request.object`. It gets validations of its own, so that the others need not ask for one.
+    let others: Vec<_> = operations.iter().copied().filter(|it| *it != Operation::Delete).collect();
+    let reads_object = validation.cel.is_none() && written.to_string().contains("object");
+    let is_split = reads_object && !others.is_empty() && others.len() < operations.len();
+    let is_deletion = Cel::from(is_split).and(&Cel::atom("request.operation").is_among(&["DELETE"]));
+    if is_split {
+        translator.setting.operations = others;
+    }
+    let (mut spec, applies, mut validations) = translator.scoped(|translator| {
+        let own = preconditions(translator, scoped.rule)?;
+        // In `validate.cel` a precondition that fails is a violation, and is tolerated as one.
+        let guard = if tolerates && validation.cel.is_some() { in_order(&own) } else { true.into() };
+        conditions.extend(own.into_iter().filter(|_| guard.is(true)).map(|(name, it)| (name, is_deletion.or(&it))));
         let (mut spec, applies) = frame(translator, policy, constraints, conditions);
         let annotations = validation.cel.iter().flat_map(|it| &it.audit_annotations);
         let annotations = annotations.map(|it| json!({"key": it.key, "valueExpression": translator.written_cel(&it.value_expression).text()}));
         spec["auditAnnotations"] = annotations.collect();
-        Ok((spec, applies, translator.validate(&scoped.rule.name, validation)?))
+        let guard = if guard.is(true) { guard } else { translator.define("meetsPreconditions", guard.raising(true)) };
+        let guarded = |it: Validation| Validation { holds: is_deletion.or(&guard.not().or_else(&it.holds)), ..it };
+        Ok((spec, applies, Vec::from_iter(translator.validate(&scoped.rule.name, validation)?.into_iter().map(guarded))))
     })?;
-    let tolerates = denies
-        && validation.allow_existing_violations()
-        && scoped.setting.operations.contains(&Operation::Update);
+    if is_split {
+        translator.setting.operations = vec![Operation::Delete];
+        translator.scoped(|translator| {
+            let applies = is_deletion.and(&in_order(&preconditions(translator, scoped.rule)?));
+            let guarded = |it: Validation| Validation { holds: applies.not().or_else(&it.holds), ..it };
+            validations.extend(
+                translator
+                    .validate(&scoped.rule.name, validation)?
+                    .into_iter()
+                    .map(guarded)
+                    .filter(|it| !it.holds.is(true)),
+            );
+            Ok(())
+        })?;
+    }
     let before = if tolerates { violated_before(translator, scoped, validation)? } else { false.into() };
-    if written["validate"]["cel"].is_object() && policy.spec.failure_policy() == FailurePolicy::Ignore {
+    if validation.cel.is_some() && policy.spec.failure_policy() == FailurePolicy::Ignore {
         translator.note("an expression that fails now lets the request pass, as `failurePolicy: Ignore` says; in the classic policy it is a violation");
     }
     let entry = |it: Validation| {
-        let holds = applies.not().or_else(&it.holds.or_else(&before));
+        let holds = applies.not().or_else(&if validation.cel.is_some() {
+            it.holds.or(&before)
+        } else {
+            it.holds.or_else(&before)
+        });
         let [message, reason] = [it.message, it.reason].map(|it| (!it.is_empty()).then_some(it));
         json!({"expression": holds.text(), "message": message, "messageExpression": it.message_expression.map(|it| it.to_string()), "reason": reason})
     };

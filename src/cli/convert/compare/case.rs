@@ -140,9 +140,18 @@ impl Lookup for World<'_> {
                 .filter(|it| !is_empty(it))
                 .map_or_else(|| base.fetch(query, wait), Ok),
         };
-        // Without a cluster a classic rule goes on where a ConfigMap is missing. In one it fails.
+        // The files imply a resource's Namespace, however it is asked for.
+        if let (Err(_), Query::Api { path, .. }) = (&found, query)
+            && let Some(name) =
+                path.strip_prefix("/api/v1/namespaces/").filter(|it| self.case.request["namespace"] == *it)
+        {
+            return self.fetch(&Query::Namespace { name }, wait);
+        }
+        // Without a cluster a classic rule goes on where a lookup has no answer. In one it fails.
         found.map_err(|error| match error {
-            LookupError::Offline(reason) if matches!(query, Query::ConfigMap { .. }) => {
+            LookupError::Offline(reason)
+                if matches!(query, Query::ConfigMap { .. } | Query::Image { .. }) =>
+            {
                 LookupError::NotFound(reason)
             }
             other => other,

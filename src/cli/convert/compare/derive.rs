@@ -188,7 +188,12 @@ fn edits_for(kind: &Kind, around: &Surroundings<'_>) -> Vec<Edit> {
             Some((std::mem::replace(at, follow(at.clone(), step)).0, step))
         });
         if shapes.any(|(shape, step)| {
-            shape != Shape::Unknown && if *step == Step::Item { !shape.is_list() } else { !shape.is_map() }
+            shape != Shape::Unknown
+                && match step {
+                    Step::Item => !shape.is_list(),
+                    Step::Parsed => !shape.is_single(),
+                    _ => !shape.is_map(),
+                }
         }) {
             return None;
         }
@@ -201,8 +206,11 @@ fn edits_for(kind: &Kind, around: &Surroundings<'_>) -> Vec<Edit> {
         if let Some(step) =
             next.and_then(|it| it.0.steps.get(place.steps.len())).filter(|_| shape == Shape::Unknown)
         {
-            shape =
-                if *step == Step::Item { Shape::list(Shape::Unknown) } else { Shape::map(Shape::Unknown) };
+            shape = match step {
+                Step::Item => Shape::list(Shape::Unknown),
+                Step::Parsed => Shape::Text,
+                _ => Shape::map(Shape::Unknown),
+            };
         }
         let key = if let Some(Step::Key(key)) = steps.last() { key } else { "" };
         let mut values: Vec<_> = named.iter().filter_map(|it| fitted(it, &shape, key)).map(Some).collect();

@@ -52,7 +52,9 @@ impl Judged {
             let is_ignored =
                 result.status == Status::Error && result.policy.failure_policy == FailurePolicy::Ignore;
             match phase {
-                Phase::Delete => effects.deletes |= result.status == Status::Pass,
+                Phase::Delete => {
+                    effects.deletes |= result.status == Status::Pass && request.subresource.is_empty()
+                }
                 Phase::Validate if result.status.is_bad() && !is_ignored => {
                     effects.violations.insert((
                         positions(policy, rule).unwrap_or(0),

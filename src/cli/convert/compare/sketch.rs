@@ -154,6 +154,11 @@ fn put(json: &mut Json, steps: &[Step], value: Option<&Json>, random: &mut fastr
     };
     let removes = rest.is_empty() && value.is_none();
     match (step, &mut *json) {
+        (Step::Parsed, _) => {
+            let mut parsed = json.as_str().and_then(|it| serde_json::from_str(it).ok()).unwrap_or(json!({}));
+            put(&mut parsed, rest, value, random);
+            *json = parsed.to_string().into();
+        }
         (Step::Key(key), Json::Object(members)) if removes => _ = members.shift_remove(key),
         (Step::Key(key), Json::Object(members)) if value.is_some() || members.contains_key(key) => {
             put(members.entry(key).or_insert(Json::Null), rest, value, random);

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::functions::NUMBER;
 use super::jmespath::are_equal;
-use super::{Form, Operand, Translated, Translator, within_limit};
+use super::{Form, Operand, Translated, Translator, after, within_limit};
 use crate::cli::convert::cel::Cel;
 use crate::cli::convert::clues::example_of;
 use crate::cli::convert::shape::Shape;
@@ -60,7 +60,10 @@ impl Translator<'_> {
     }
 
     fn comparison(&mut self, written: &Condition, purpose: Purpose) -> Translated {
-        let (key, value) = (self.template(&written.key)?, self.template(&written.value)?);
+        let (operands, demands) =
+            self.demanding(|it| [&written.key, &written.value].map(|operand| it.template(operand)));
+        let [key, value] = operands;
+        let (key, value) = (key?, value?);
         let operator = written.operator;
         let is_positive =
             matches!(operator, Operator::Equals | Operator::AnyIn | Operator::AllIn | Operator::In);
@@ -76,12 +79,7 @@ impl Translator<'_> {
         self.clue(&key, value.as_constant().map(near).unwrap_or_default());
         self.clue(&value, key.as_constant().map(near).unwrap_or_default());
         let holds = self.holds(&key, &value, Reading { operator, as_pattern, unset, is_looked_up })?;
-        // An operand that is an error makes the condition one, even where the other operand decides it.
-        let unread =
-            [key, value].into_iter().filter(|it| it.cel.raises && it.present.is(true) && !holds.raises);
-        Ok(unread.fold(holds.clone(), |holds, it| {
-            Cel::list(&[it.cel]).wrapped("size").equals(&Cel::atom(1)).and_then(&holds)
-        }))
+        Ok(after(&demands, holds))
     }
 
     fn holds(&mut self, key: &Operand, value: &Operand, reading: Reading) -> Translated {
@@ -339,7 +337,9 @@ pub(super) fn near(json: &Json) -> Vec<Json> {
         .split_at_checked(text.find(|it: char| !it.is_ascii_digit()).unwrap_or(text.len()))
         .unwrap_or_default();
     match (json, digits.parse::<i64>()) {
-        (Json::Array(items), _) => items.iter().flat_map(near).chain([json.clone()]).collect(),
+        (Json::Array(items), _) => {
+            items.iter().flat_map(near).chain(items.is_empty().then(|| json.clone())).collect()
+        }
         (_, Ok(number)) if unit.is_empty() => {
             vec![json.clone(), json!(number.saturating_add(1)), json!(number - 1)]
         }

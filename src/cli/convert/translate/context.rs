@@ -15,7 +15,11 @@ impl Translator<'_> {
     /// An entry that cannot be translated is in the way only of what reads it.
     pub fn context(&mut self, entries: &[ContextEntry]) {
         for entry in entries {
-            let value = self.scoped(|it| it.entry(entry)).map(|value| self.named(&entry.name, value));
+            let (value, demands) = self.demanding(|this| {
+                let value = this.scoped(|it| it.entry(entry)).map(|value| this.named(&entry.name, value));
+                value.inspect(|it| this.demand(it))
+            });
+            let value = value.map(|it| Operand { demands, ..it });
             if entry.variable.is_none() {
                 self.bindings.push((format!("{LOOKED_UP}{}", entry.name), Ok(Operand::null())));
             }
@@ -62,15 +66,21 @@ impl Translator<'_> {
                 .to_owned();
             let namespace = self.text(if map.namespace.is_empty() { &own } else { &map.namespace })?;
             let name = self.text(&map.name)?;
-            let is_authored = namespace.as_constant().and(name.as_constant()).is_some();
-            (Operand { is_authored, ..self.get(&entry.name, ["v1", "configmaps"], &namespace, &name) }, "")
+
+            (self.get(&entry.name, ["v1", "configmaps"], &namespace, &name), "")
         } else if let Some(call) = &entry.api_call {
             (self.api_call(&entry.name, call)?, call.jmes_path.as_str())
         } else if let Some(global) = &entry.global_reference {
             let found =
                 existing(&Cel::call("globalContext.Get", &[self.text(&global.name)?.cel, Cel::string("")]));
             let found = self.define(&format!("{}-entry", entry.name), found);
-            (Operand::new(found, Shape::Unknown).at(Place::of(Root::Answer, &[])), global.jmes_path.as_str())
+            (
+                Operand {
+                    is_authored: true,
+                    ..Operand::new(found, Shape::Unknown).at(Place::of(Root::Answer, &[]))
+                },
+                global.jmes_path.as_str(),
+            )
         } else if let Some(image) =
             entry.image_registry.as_ref().filter(|it| it.image_registry_credentials.is_none())
         {
@@ -78,6 +88,7 @@ impl Translator<'_> {
         } else {
             return unsupported("`imageRegistryCredentials` has no counterpart in CEL");
         };
+        self.demand(&found);
         self.picked(path, found)
     }
 
@@ -94,7 +105,8 @@ impl Translator<'_> {
         }});
         let cel = reference.cel.wrapped("image.GetMetadata").wrapped("dyn");
         self.clues.answer = Shape::read(&shape, &|_| Shape::Unknown);
-        let data = Operand::new(cel, self.clues.answer.clone()).at(Place::of(Root::Answer, &[]));
+        let data = Operand { is_authored: true, ..Operand::new(cel, self.clues.answer.clone()) }
+            .at(Place::of(Root::Answer, &[]));
         let names = [("configData", "config"), ("manifest", "manifest"), ("resolvedImage", "resolvedImage")];
         let names = names.into_iter().chain(["image", "registry", "repository"].map(|it| (it, it)));
         let members =
@@ -146,7 +158,7 @@ impl Translator<'_> {
         let within =
             place.then(Step::Item).then(Step::Key("metadata".into())).then(Step::Key("namespace".into()));
         self.clues.add(&within, namespace.as_constant().cloned());
-        Operand::new(Cel::atom("[]"), Shape::list(shape)).at(place)
+        Operand { is_authored: true, ..Operand::new(Cel::atom("[]"), Shape::list(shape)).at(place) }
     }
 
     /// One object, or null.
@@ -178,7 +190,7 @@ impl Translator<'_> {
         let is_own = name.cel.text() == "request.namespace"
             && self.setting.kinds.iter().all(|it| it.namespaced == Some(true));
         if resource == ["v1", "namespaces"] && is_own {
-            return self.namespace_object();
+            return Operand { is_authored: true, ..self.namespace_object() };
         }
         let object = self.get_or_null(resource, namespace, name);
         object.spelt(self.define(variable, existing(&object.cel)))

@@ -68,7 +68,9 @@ impl Translator<'_> {
             self.bindings.push((format!("variables.{}", variable.name), Ok(own)));
             self.variables.push((name, cel));
         }
-        conditions.extend(preconditions.iter().map(|it| (it.name.clone(), self.written_cel(&it.expression))));
+        conditions.extend(
+            preconditions.iter().map(|it| (it.name.clone(), self.written_cel(&it.expression).raising(true))),
+        );
         Ok(conditions)
     }
 

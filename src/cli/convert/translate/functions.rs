@@ -105,7 +105,14 @@ impl Translator<'_> {
                 };
                 self.concatenated(&Vec::from_iter(parts))?
             }
-            ("sum", [list]) => list.computed(list.cel.method("sum", &[]), list.shape.item()),
+            ("sum", [list]) => {
+                // Kyverno has no sum of nothing.
+                let first = list.cel.index(&Cel::atom(0)).raising(true);
+                list.computed(
+                    Cel::choose(&list.is_truthy(), &list.cel.method("sum", &[]), &first),
+                    list.shape.item(),
+                )
+            }
             ("max" | "min", [list]) => {
                 let cel = if let Form::Tuple(items) = &list.form {
                     Cel::list(&Vec::from_iter(items.iter().map(|it| it.required().cel)))
@@ -242,10 +249,14 @@ impl Translator<'_> {
                 text.computed(text.cel.wrapped("base64.decode").wrapped("string").raising(true), Shape::Text)
             }
             ("parse_json" | "parse_yaml", [text]) => {
-                self.clue(text, ["{}".into(), r#"{"a": "b"}"#.into(), r#"["a"]"#.into()]);
+                self.note(format_args!(
+                    "what `{name}` gives is taken to be of the form that the policy reads"
+                ));
                 let function = if name == "parse_json" { "json.unmarshal" } else { "yaml.parse" };
+                let places = text.places.iter().map(|it| it.then(Step::Parsed)).collect();
                 Operand {
                     is_authored: text.is_authored,
+                    places,
                     ..Operand::new(text.cel.wrapped(function).raising(true), Shape::Unknown)
                 }
             }

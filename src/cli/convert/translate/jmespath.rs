@@ -275,9 +275,13 @@ impl Translator<'_> {
             }
             _ => return outer,
         };
-        let inner = self.elements(&inner);
-        outer.loops.extend(inner.loops);
-        Elements { item: inner.item, ..outer }
+        let Elements { loops, mut item } = self.elements(&inner);
+        outer.loops.extend(loops);
+        // A list that the expression has built may hold nulls, which an object's own do not.
+        if item.places.is_empty() && item.shape == Shape::Unknown {
+            item.present = item.cel.wrapped("dyn").compare("!=", &Cel::atom("null"));
+        }
+        Elements { item, ..outer }
     }
 
     /// `[one, other][]`.

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::patch::{Patch, Site};
 use super::template::MARK;
 use super::{Operand, Translated, Translator, unsupported};
-use crate::cli::convert::cel::Cel;
+use crate::cli::convert::cel::{Cel, mentions};
 use crate::cli::convert::shape::Shape;
 use crate::value::pointer::unescape;
 use crate::value::yaml;
@@ -44,7 +44,8 @@ impl Translator<'_> {
                     let empty = if is_index { "[]" } else { "{}" };
                     let is_first =
                         site.pointer.last().and_then(Operand::as_constant).is_some_and(|it| *it == 0);
-                    if !is_element || is_first {
+                    let is_visited = self.visited.iter().any(|it| mentions(&it.0, site.value.cel.text()));
+                    if (!is_element || is_first) && !is_visited {
                         patch.add(self.parent(&site, empty)?);
                     }
                     created.push(so_far);

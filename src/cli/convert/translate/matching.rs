@@ -143,7 +143,7 @@ impl Translator<'_> {
         } else {
             Cel::atom("request.operation").is_among(&operations)
         };
-        let metadata = self.inlined(Self::object).member(&Operand::constant("metadata"));
+        let metadata = self.inlined(Self::current).member(&Operand::constant("metadata"));
         let field = |key: &str| metadata.member(&Operand::constant(key));
         let own_name = (!resources.name.is_empty()).then(|| resources.name.clone());
         let name = Operand::choice(
@@ -222,7 +222,7 @@ impl Translator<'_> {
 
     /// A Namespace counts as being in itself.
     pub fn in_namespaces(&mut self, patterns: &[String]) -> Translated {
-        let metadata = self.inlined(Self::object).member(&Operand::constant("metadata"));
+        let metadata = self.inlined(Self::current).member(&Operand::constant("metadata"));
         let [name, own] = ["name", "namespace"].map(|key| metadata.member(&Operand::constant(key)));
         let is_namespace = self.is_of_kinds(&[KindSelector::parse("Namespace")]);
         // A deleting policy sees no request.

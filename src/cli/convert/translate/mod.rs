@@ -83,6 +83,8 @@ pub struct Translator<'k> {
     inlines: bool,
     /// The rule's variables, innermost last.
     bindings: Vec<(String, Translated<Operand>)>,
+    /// What the engine has worked out so far, and fails on, whether or not the result depends on it.
+    demands: Vec<Cel>,
     /// The names of the CEL loop variables in scope.
     locals: Vec<String>,
     /// The number of `foreach` blocks around what is being translated.
@@ -106,7 +108,7 @@ struct Visit {
 
 impl<'k> Translator<'k> {
     pub fn new(known: &'k Kinds, setting: Setting, clues: Clues) -> Self {
-        let (variables, notes, bindings, locals, holes, visited) = Default::default();
+        let (variables, notes, bindings, locals, holes, visited, demands) = Default::default();
         Self {
             known,
             setting,
@@ -120,6 +122,7 @@ impl<'k> Translator<'k> {
             holes,
             forgives: false,
             visited,
+            demands,
             target: None,
         }
     }
@@ -144,6 +147,20 @@ impl<'k> Translator<'k> {
         let result = work(self);
         self.inlines = before;
         result
+    }
+
+    /// Runs `work`, and gives with its result what it demands. CEL works out only what it needs, so a loop over nothing
+    /// would hide an error in its body.
+    fn demanding<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Vec<Cel>) {
+        let outer = std::mem::take(&mut self.demands);
+        let result = work(self);
+        (result, std::mem::replace(&mut self.demands, outer))
+    }
+
+    fn demand(&mut self, operand: &Operand) {
+        if operand.cel.raises && operand.present.is(true) && !self.demands.contains(&operand.cel) {
+            self.demands.push(operand.cel.clone());
+        }
     }
 
     /// Makes `cel` a variable of the policy, if it can be one, and gives the way to read it.
@@ -209,10 +226,27 @@ impl<'k> Translator<'k> {
                 operand.cel
             ));
         } else if !operand.shape.is_single() {
-            return unsupported(format_args!("`{}` is a list or a map, and is used as text", operand.cel));
+            return unsupported(format_args!("a list or a map is used as text: `{:.80}`", operand.cel));
         }
         Ok(())
     }
+}
+
+/// `holds`, made an error wherever one of `demands` is.
+fn after(demands: &[Cel], holds: Cel) -> Cel {
+    let is_first = |text: &str, demand: &Cel| {
+        let before = text.split_once(demand.text()).map(|it| it.0);
+        before.is_some_and(|before| !["&&", "||", " ? ", ", ", "has("].iter().any(|it| before.contains(it)))
+    };
+    demands.iter().rev().fold(holds, |holds, demand| match is_first(holds.text(), demand) && holds.raises {
+        true => holds,
+        false => {
+            let is_field = demand.text().starts_with("object.") && !demand.text().contains('(');
+            if is_field { demand.clone() } else { demand.wrapped("dyn") }
+                .compare("!=", &Cel::atom("null"))
+                .and_then(&holds)
+        }
+    })
 }
 
 fn within_limit(cel: &Cel) -> Translated<()> {

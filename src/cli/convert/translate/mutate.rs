@@ -15,15 +15,20 @@ use crate::value::Value;
 impl Translator<'_> {
     /// Each expression sees the work of those before it, and does nothing unless `applies` holds.
     pub fn mutate(&mut self, written: &Mutation, applies: &Cel) -> Translated<Vec<Cel>> {
-        let patches = match &written.foreach[..] {
+        let has_context = !self.bindings.is_empty();
+        let mut patches = match &written.foreach[..] {
             [] => vec![self.patch(written.patch_strategic_merge.as_ref(), &written.patches_json6902)?],
             blocks => blocks
                 .iter()
                 .map(|block| self.scoped(|it| it.mutate_each(block)))
                 .collect::<Translated<_>>()?,
         };
-        if patches.len() > 1 && !applies.is(true) {
-            self.note("the preconditions are checked again before each `foreach` block, on the object as it is by then");
+        // Conditions and variables are worked out anew for each expression, and in the rule only once.
+        if patches.len() > 1 && (has_context || !applies.is(true)) {
+            self.note("its `foreach` blocks all see the object as it was before the first");
+            let mut whole = Patch::default();
+            patches.drain(..).for_each(|it| whole.add(it));
+            patches.push(whole);
         }
         Ok(patches.into_iter().map(|it| it.when(applies).cel()).collect())
     }

@@ -33,6 +33,8 @@ pub struct Operand {
     pub form: Form,
     /// Of a projection, its elements before those that are absent were dropped. `[]` needs no such filter.
     pub unfiltered: Option<Rc<Elements>>,
+    /// Of a context entry, what must be no error for it to load.
+    pub demands: Vec<Cel>,
 }
 
 /// What is known of an operand beyond its CEL.
@@ -92,6 +94,7 @@ impl Operand {
             origins: Vec::new(),
             form: Form::Plain,
             unfiltered: None,
+            demands: Vec::new(),
         }
     }
 
@@ -360,6 +363,9 @@ impl Elements {
 
     /// Whether `question`, which is about `item`, holds for any.
     pub fn any(&self, question: &Cel) -> Cel {
+        if self.loops.iter().any(|it| it.source.text() == "[]") {
+            return false.into();
+        }
         self.loops.iter().rev().fold(question.clone(), |inner, it| match &it.filter {
             filter if inner.is(true) && filter.is(true) => {
                 it.source.wrapped("size").compare(">", &Cel::atom(0))

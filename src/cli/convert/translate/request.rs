@@ -17,16 +17,23 @@ pub const OLD_POD: &str = "usher_old_pod";
 
 impl Translator<'_> {
     pub(super) fn variable(&mut self, name: &str) -> Translated<Operand> {
-        if let Some((_, bound)) = self.bindings.iter().rfind(|it| it.0 == name) {
-            return bound.clone();
+        if let Some(bound) = self.bindings.iter().rfind(|it| it.0 == name).map(|it| it.1.clone()) {
+            let bound = bound?;
+            self.demands.extend(
+                bound.demands.iter().filter(|it| !self.demands.contains(it)).cloned().collect::<Vec<_>>(),
+            );
+            return Ok(Operand { demands: Vec::new(), ..bound });
         }
         Ok(match name {
+            // `""` is a name, and is often written for the empty text.
+            "" => Operand { found: false.into(), ..Operand::null() },
             "request" => Operand::new(Cel::atom("request"), Shape::map(Shape::Unknown)),
             "target" if self.setting.phase == Phase::Delete => self.object(),
             "serviceAccountName" => self.service_account(3),
             "serviceAccountNamespace" => self.service_account(2),
             "images" if self.setting.kinds.iter().all(Kind::has_pod) => {
-                let spec = self.pod().member(&Operand::constant("spec"));
+                let current = self.current();
+                let spec = self.pod_of(&current, "pod").member(&Operand::constant("spec"));
                 Operand::new(spec.cel.clone(), Shape::Unknown).with_form(Form::Images(Rc::new(spec)))
             }
             _ => return unsupported(format_args!("the variable `{name}` has no counterpart in CEL")),
@@ -107,8 +114,20 @@ impl Translator<'_> {
         shape.with_presence(&["metadata", "name"], named).with_presence(&["metadata", "namespace"], placed)
     }
 
-    /// On a deletion, a classic rule sees the old object in the place of the new one.
+    /// `request.object`, which is null on a deletion.
     pub(super) fn object(&mut self) -> Operand {
+        match &self.setting.operations[..] {
+            [Operation::Delete] => Operand::null(),
+            all if all.contains(&Operation::Delete) => {
+                let (cel, current) = (Cel::atom("object"), self.inlined(Self::current));
+                Operand { present: cel.compare("!=", &Cel::atom("null")), cel, ..current }
+            }
+            _ => self.current(),
+        }
+    }
+
+    /// What `match` looks at, which on a deletion is the old object.
+    pub(super) fn current(&mut self) -> Operand {
         if let Some(target) = &self.target {
             return target.clone();
         }
@@ -136,7 +155,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn pod_of(&mut self, object: &Operand, name: &str) -> Operand {
-        if self.setting.kinds.iter().all(|it| it.pod_path().is_empty()) {
+        if object.present.is(false) || self.setting.kinds.iter().all(|it| it.pod_path().is_empty()) {
             return object.clone();
         }
         let cel = self.by_template(|path| {

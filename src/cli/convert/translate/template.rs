@@ -36,7 +36,10 @@ impl Translator<'_> {
             let source = source.trim().strip_prefix('-').unwrap_or(source);
             let scope = Self::scope();
             match self.search(source, &scope) {
-                Ok(operand) => self.holes.push(operand.strict()),
+                Ok(operand) => {
+                    self.demand(&operand.strict());
+                    self.holes.push(operand.strict());
+                }
                 Err(reason) => _ = failure.get_or_insert(reason),
             }
             format!("{MARK}{}{MARK}", self.holes.len().saturating_sub(1))

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::{Operand, Translated, Translator, unsupported};
+use super::{Operand, Translated, Translator, after, unsupported};
 use crate::cli::convert::cel::{Cel, mentions};
 use crate::cli::convert::shape::Shape;
 use crate::engine::conditions::Purpose;
@@ -67,7 +67,8 @@ impl Translator<'_> {
             }
             self.conditions(deny.conditions.as_ref(), Purpose::Denial)?.not()
         } else if let Some(pattern) = check.pattern {
-            self.pattern(pattern, subject)?.holds
+            let (fit, demands) = self.demanding(|it| it.pattern(pattern, subject));
+            after(&demands, fit?.holds)
         } else if let Some(patterns) = check.any_pattern {
             let all = patterns.iter().map(|it| self.pattern(it, subject)).collect::<Translated<Vec<_>>>()?;
             Cel::any_of(all.iter().map(|it| it.fits.clone()))
@@ -95,7 +96,8 @@ impl Translator<'_> {
         message: &str,
     ) -> Translated<Vec<Validation>> {
         let ForEachValidation { deny, pattern, any_pattern, foreach, .. } = each;
-        let elements = self.foreach_elements(&each.list)?;
+        let (elements, demands) = self.demanding(|it| it.foreach_elements(&each.list));
+        let elements = elements?;
         let is_object = elements.item.shape.is_map() || elements.item.shape == Shape::Unknown;
         let subject = match (each.element_scope, is_object) {
             (None | Some(true), true) => &elements.item,
@@ -119,7 +121,7 @@ impl Translator<'_> {
                 if names_element { faulty.collect(&message).index(&Cel::atom(0)) } else { message }
             };
             Validation {
-                holds: elements.all(&holds),
+                holds: after(&demands, elements.all(&holds)),
                 message_expression: it.message_expression.map(of_first),
                 ..it
             }
