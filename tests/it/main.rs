@@ -31,6 +31,7 @@ mod cluster_lookups;
 mod cluster_policies;
 mod cluster_resilience;
 mod cluster_webhooks;
+mod convert;
 mod deploy;
 mod doctor;
 mod explain;

@@ -97,6 +97,10 @@ impl<'i> Conversion<'i> {
         }
     }
 
+    pub fn reads_roles(&self) -> bool {
+        !self.clues.roles.is_empty()
+    }
+
     /// The comparison, if it has found the forms to be the same.
     pub fn proof(&self) -> Option<&Comparison> {
         self.comparison

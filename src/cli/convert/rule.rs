@@ -87,9 +87,7 @@ impl<'k> Drafter<'k> {
         let is_named =
             |operation| matched.filters.iter().any(|it| it.resources.operations.contains(&operation));
         let is_possible = |&operation: &Operation| match operation {
-            Operation::Delete if let Some(it) = &rule.validate => {
-                it.pattern.is_none() && it.any_pattern.is_none() && it.pod_security.is_none()
-            }
+            Operation::Delete if phase == Phase::Validate => true,
             Operation::Delete => {
                 is_named(operation)
                     || phase != Phase::Mutate && format!("{:?}", rule.preconditions).contains("DELETE")
@@ -174,9 +172,8 @@ impl<'k> Drafter<'k> {
                     None => vec![(true, "-enforce"), (false, "-audit")],
                 };
                 let draft = |(denies, suffix)| {
-                    let spec = self.translate(setting, |it| {
-                        validating(it, policy, first, validation, denies, &written[first.index])
-                    })?;
+                    let spec =
+                        self.translate(setting, |it| validating(it, policy, first, validation, denies))?;
                     Ok(Draft { kind: "ValidatingPolicy", suffix, spec })
                 };
                 actions.into_iter().map(draft).collect()
@@ -347,7 +344,6 @@ fn validating(
     scoped: &Scoped<'_>,
     validation: &classic::Validation,
     denies: bool,
-    written: &Json,
 ) -> Translated<Json> {
     let (constraints, mut conditions) = matching(translator, policy, scoped)?;
     let enforces = enforces(translator, validation, &policy.spec)?;
@@ -359,9 +355,11 @@ fn validating(
     let operations = &scoped.setting.operations;
     let tolerates =
         denies && validation.allow_existing_violations() && operations.contains(&Operation::Update);
-    // A deletion has no `request.object`. It gets validations of its own, so that the others need not ask for one.
+    // On a deletion patterns, lists and variables see no object. It gets validations of its own, so that the others
+    // need not ask whether there is one.
     let others: Vec<_> = operations.iter().copied().filter(|it| *it != Operation::Delete).collect();
-    let reads_object = validation.cel.is_none() && written.to_string().contains("object");
+    let reads_object = validation.cel.is_none()
+        && (validation.deny.is_none() || scoped.rule.context.iter().any(|it| it.variable.is_some()));
     let is_split = reads_object && !others.is_empty() && others.len() < operations.len();
     let is_deletion = Cel::from(is_split).and(&Cel::atom("request.operation").is_among(&["DELETE"]));
     if is_split {

@@ -70,7 +70,17 @@ pub fn convert(
                     } else {
                         written["result"].clone()
                     };
-                    add(&mut results, entry(part, written, result, suite, run), suite, run);
+                    let differs = |other: usize| {
+                        let mut others = judged
+                            .iter()
+                            .filter(|it| it.0.resource == other && it.0.operation == run.operation);
+                        others.any(|(_, [_, it])| {
+                            it.results
+                                .iter()
+                                .any(|it| it.policy == part.name() && it.status.as_str() != result)
+                        })
+                    };
+                    add(&mut results, entry(part, written, result.clone(), suite, run), suite, run, &differs);
                 }
             }
         }
@@ -78,6 +88,18 @@ pub fn convert(
         of_policies.extend(own.flat_map(|it| {
             parts().map(|part| json!({"name": part.name(), "resources": of_requests(&it["resources"])}))
         }));
+        if conversion.reads_roles() {
+            // Kyverno's command line cannot list a resource of which it has no object.
+            for (kind, mut binding) in ["ClusterRoleBinding", "RoleBinding"]
+                .into_iter()
+                .zip(bindings_for(&["none".into(), "none".into()], &"nobody".into()))
+            {
+                binding["kind"] = kind.into();
+                binding["metadata"]["namespace"] = (kind == "RoleBinding").then_some("default").into();
+                drop_empty(&mut binding);
+                objects.push(binding);
+            }
+        }
         if let Some(case) = runs.first().map(|it| &it.case) {
             objects.extend(
                 case.objects
@@ -130,7 +152,11 @@ pub fn convert(
         objects.extend(context["spec"]["resources"].as_array().cloned().unwrap_or_default());
     }
     if !objects.is_empty() || context["spec"].get("images").is_some() {
-        context["spec"]["resources"] = objects.into();
+        let distinct = objects
+            .iter()
+            .enumerate()
+            .filter(|(at, it)| !objects.iter().take(*at).any(|earlier| earlier == *it));
+        context["spec"]["resources"] = distinct.map(|it| it.1.clone()).collect();
         test["context"] = output.beside(&suite.file, Path::new("context.yaml"), to_yaml([&context])).into();
     }
     if let Some(members) = values.as_object_mut() {
@@ -187,8 +213,8 @@ fn entry(part: &Part, written: &Json, result: Json, suite: &Suite, run: &Run) ->
     entry
 }
 
-/// Names the run's resource in the result that is like `entry`.
-fn add(results: &mut Vec<Json>, entry: Json, suite: &Suite, run: &Run) {
+/// Names the run's resource in the result that is like `entry`. Its name is enough, unless a resource that `differs` has it too.
+fn add(results: &mut Vec<Json>, entry: Json, suite: &Suite, run: &Run, differs: &dyn Fn(usize) -> bool) {
     let Some(resource) = suite.resources.get(run.resource) else { return };
     let is_like = |it: &Json| {
         entry
@@ -203,7 +229,9 @@ fn add(results: &mut Vec<Json>, entry: Json, suite: &Suite, run: &Run) {
     let namesakes: Vec<_> = suite
         .resources
         .iter()
-        .filter(|it| it.name() == resource.name() && !it.is_same_object(resource))
+        .enumerate()
+        .filter(|(at, it)| it.name() == resource.name() && !it.is_same_object(resource) && differs(*at))
+        .map(|it| it.1)
         .collect();
     let (group, version) = resource.group_and_version();
     let (key, name) = match &namesakes[..] {

@@ -226,9 +226,10 @@ impl Translator<'_> {
             arguments.push(Cel::map(labels));
         }
         let name = if resource[1].contains(MARK) { "objects" } else { resource[1] };
-        let items = items.spelt(
-            self.define(&format!("all-{name}"), Cel::call("resource.List", &arguments).then(".items")),
-        );
+        let items = items.spelt(self.define(
+            &format!("all-{name}"),
+            Cel::call("resource.List", &arguments).wrapped("dyn").then(".items"),
+        ));
         Ok(Operand::record(vec![("items".into(), items)]))
     }
 

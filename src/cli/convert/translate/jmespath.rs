@@ -269,7 +269,9 @@ impl Translator<'_> {
             (Shape::List(_), Some(all)) => ((**all).clone(), all.item.clone()),
             (Shape::List(_), None) => (outer.clone(), outer.item),
             (Shape::Unknown, _)
-                if is_projected && outer.loops.iter().all(|it| it.variable != outer.item.cel.text()) =>
+                if is_projected
+                    && (outer.item.places.is_empty()
+                        || outer.loops.iter().all(|it| it.variable != outer.item.cel.text())) =>
             {
                 (outer.clone(), listed(&outer.item))
             }

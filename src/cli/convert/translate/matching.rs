@@ -335,6 +335,7 @@ impl Translator<'_> {
                 "resource.List",
                 &[Cel::string("rbac.authorization.k8s.io/v1"), Cel::string(resource), namespace.clone()],
             )
+            .wrapped("dyn")
             .then(".items")
         };
         let local = Cel::choose(

@@ -93,6 +93,8 @@ pub struct Translator<'k> {
     holes: Vec<Operand>,
     /// Whether a function of an absent value is null here, and no error.
     forgives: bool,
+    /// Whether this is a `{{ variable }}`, and not a bare expression such as a `list`.
+    is_in_braces: bool,
     /// The lists that a patch is looping over, each by its expression.
     visited: Vec<(String, Visit)>,
     /// The existing object that is being patched, in the place of the request's.
@@ -121,6 +123,7 @@ impl<'k> Translator<'k> {
             depth: 0,
             holes,
             forgives: false,
+            is_in_braces: false,
             visited,
             demands,
             target: None,
@@ -165,7 +168,14 @@ impl<'k> Translator<'k> {
 
     /// Makes `cel` a variable of the policy, if it can be one, and gives the way to read it.
     pub fn define(&mut self, name: &str, cel: Cel) -> Cel {
-        if self.inlines || self.locals.iter().any(|local| self.depth > 0 && mentions(cel.text(), local)) {
+        // In Kyverno 1.17 only the variables of a MutatingPolicy can read `resource`, and only its mutations `request`.
+        let is_misplaced = self.setting.phase == Phase::Mutate
+            && mentions(cel.text(), "request")
+            && !mentions(cel.text(), "resource");
+        if self.inlines
+            || is_misplaced
+            || self.locals.iter().any(|local| self.depth > 0 && mentions(cel.text(), local))
+        {
             return cel;
         }
         let read = |name: &str| Cel::atom(format_args!("variables.{name}")).raising(cel.raises);
@@ -279,6 +289,9 @@ fn unused(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 fn singular(expression: &str) -> String {
     let last =
         expression.rsplit('.').next().filter(|it| it.chars().all(char::is_alphanumeric)).unwrap_or("items");
+    let lowered =
+        last.strip_prefix("all").filter(|it| it.starts_with(char::is_uppercase)).map(str::to_lowercase);
+    let last = lowered.as_deref().unwrap_or(last);
     match last.strip_suffix("ies") {
         _ if last.ends_with("ontainers") => "container".into(),
         _ if last == "add" || last == "drop" => "capability".into(),

@@ -36,7 +36,7 @@ impl Translator<'_> {
     fn patch(&mut self, merge: Option<&Json>, json_patch: &str) -> Translated<Patch> {
         let pointer = match self.setting.covers_templates {
             true => {
-                let path = self.by_template(|path| {
+                let path = self.by_template(&Cel::atom("object"), |path| {
                     Cel::string(&String::from_iter(path.iter().map(|key| format!("/{key}"))))
                 });
                 vec![Operand::new(self.define("podPath", path), Shape::Name)]

@@ -341,7 +341,7 @@ impl Operand {
             }
             (Form::Elements(elements), _) => return elements.any(&true.into()),
             (_, Shape::Bool) => self.cel.clone(),
-            (_, Shape::Int | Shape::Float) => true.into(),
+            (Form::Tuple(_), _) | (_, Shape::Int | Shape::Float) => true.into(),
             (_, Shape::Unknown) => {
                 self.cel.compare("in", &Cel::json(&serde_json::json!(["", false, [], {}]))).not()
             }

@@ -129,16 +129,18 @@ impl Translator<'_> {
                 "a `podSecurity` exclusion by `restrictedField` and `values` is not translated",
             );
         }
+        let pod = self.pod();
+        if pod.present.is(false) || written.level == "privileged" {
+            return Ok(vec![Validation::new(true.into(), "")]);
+        }
         let version = parse_version(&written.version).unwrap_or_default();
         self.note(format_args!(
             "the controls are those of Kubernetes 1.{version}, and do not follow later releases"
         ));
         let (level, added) = match written.level.as_str() {
-            "privileged" => return Ok(vec![Validation::new(true.into(), "")]),
             "baseline" => ("baseline", Vec::new()),
             _ => ("restricted", restricted()),
         };
-        let pod = self.pod();
         let lists =
             CONTAINER_LISTS.map(|key| pod.member(&Operand::constant("spec")).member(&Operand::constant(key)));
         let containers = self.chained(&lists)?;

@@ -44,13 +44,25 @@ impl Translator<'_> {
         let request = Operand::new(Cel::atom("request"), Shape::map(Shape::Name));
         let member = request.member(&Operand::constant(key));
         Ok(match key {
-            "object" => self.object(),
-            POD => self.pod(),
+            "object" | POD => {
+                let object = if self.is_in_braces { self.current() } else { self.object() };
+                if key == POD { self.pod_of(&object, "pod") } else { object }
+            }
             "oldObject" | OLD_POD => self.old_object(key == OLD_POD),
             "operation" => match self.setting.operations[..] {
                 [only] => Operand::constant(only.as_str()),
                 _ => member.assumed(),
             },
+            // In Kyverno 1.17 the variables of a MutatingPolicy cannot read `request`.
+            "namespace"
+                if self.setting.phase == Phase::Mutate
+                    && self.setting.kinds.iter().all(|it| it.namespaced == Some(true)) =>
+            {
+                self.current()
+                    .member(&Operand::constant("metadata"))
+                    .member(&Operand::constant(key))
+                    .assumed()
+            }
             "namespace" | "name" => {
                 let is_sure = match key {
                     "name" => self.setting.phase != Phase::Mutate,
@@ -114,7 +126,7 @@ impl Translator<'_> {
         shape.with_presence(&["metadata", "name"], named).with_presence(&["metadata", "namespace"], placed)
     }
 
-    /// `request.object`, which is null on a deletion.
+    /// What a pattern and a bare expression see, which is null on a deletion.
     pub(super) fn object(&mut self) -> Operand {
         match &self.setting.operations[..] {
             [Operation::Delete] => Operand::null(),
@@ -126,7 +138,7 @@ impl Translator<'_> {
         }
     }
 
-    /// What `match` looks at, which on a deletion is the old object.
+    /// What `match` looks at and `{{ request.object }}` gives, which on a deletion is the old object.
     pub(super) fn current(&mut self) -> Operand {
         if let Some(target) = &self.target {
             return target.clone();
@@ -158,7 +170,7 @@ impl Translator<'_> {
         if object.present.is(false) || self.setting.kinds.iter().all(|it| it.pod_path().is_empty()) {
             return object.clone();
         }
-        let cel = self.by_template(|path| {
+        let cel = self.by_template(&object.cel, |path| {
             path.iter().fold(object.cel.clone(), |cel, key| cel.then(format_args!(".{key}")))
         });
         let shape = builtin_shape("core.v1.PodTemplateSpec").with_presence(&["spec"], Presence::Required);
@@ -166,13 +178,13 @@ impl Translator<'_> {
         pod.at(Place::of(Root::Pod, &[]))
     }
 
-    /// Chooses by the request's kind among what `spell` makes of each path to a Pod.
-    pub(super) fn by_template(&self, spell: impl Fn(&[&str]) -> Cel) -> Cel {
+    /// Chooses by the kind of `object` among what `spell` makes of each path to a Pod.
+    pub(super) fn by_template(&self, object: &Cel, spell: impl Fn(&[&str]) -> Cel) -> Cel {
         let mut kinds: Vec<_> = self.setting.kinds.iter().map(|it| (it.pod_path(), it.name())).collect();
         kinds.sort_by_key(|(path, _)| (path.len() != 2, std::cmp::Reverse(path.len())));
         kinds.dedup_by_key(|it| it.0);
         let choose = |rest: Option<Cel>, (path, kind): (&[&str], &str)| {
-            let is_kind = Cel::atom("request.kind.kind").is_among(&[kind]);
+            let is_kind = object.then(".kind").is_among(&[kind]);
             Some(rest.map_or_else(|| spell(path), |rest| Cel::choose(&is_kind, &spell(path), &rest)))
         };
         kinds.into_iter().fold(None, choose).unwrap_or_else(|| spell(&[]))

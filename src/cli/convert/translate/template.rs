@@ -35,7 +35,10 @@ impl Translator<'_> {
         let marked = replace_variables(&text.replace("\\$(", "$("), &mut |source| {
             let source = source.trim().strip_prefix('-').unwrap_or(source);
             let scope = Self::scope();
-            match self.search(source, &scope) {
+            let outer = std::mem::replace(&mut self.is_in_braces, true);
+            let found = self.search(source, &scope);
+            self.is_in_braces = outer;
+            match found {
                 Ok(operand) => {
                     self.demand(&operand.strict());
                     self.holes.push(operand.strict());

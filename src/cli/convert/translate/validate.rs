@@ -66,6 +66,8 @@ impl Translator<'_> {
                 self.note("the messages of single conditions are not added to the rule's message");
             }
             self.conditions(deny.conditions.as_ref(), Purpose::Denial)?.not()
+        } else if check.foreach.is_empty() && subject.present.is(false) {
+            true.into()
         } else if let Some(pattern) = check.pattern {
             let (fit, demands) = self.demanding(|it| it.pattern(pattern, subject));
             after(&demands, fit?.holds)
