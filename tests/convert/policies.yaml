@@ -24,7 +24,7 @@ spec:
       validate:
         failureAction: Audit
         failureActionOverrides: [{action: Enforce, namespaces: [shop]}]
-        message: "{{ element.name }} asks for too much memory."
+        message: "{{ request.object.metadata.name }} asks for too much memory."
         foreach:
           - list: request.object.spec.containers
             deny:
@@ -38,6 +38,7 @@ apiVersion: kyverno.io/v1
 kind: Policy
 metadata: {name: served, namespace: shop}
 spec:
+  background: false
   rules:
     - name: https
       match:
@@ -62,7 +63,8 @@ spec:
       mutate:
         patchStrategicMerge:
           metadata:
-            labels: {+(example.com/team): none, obsolete: null}
+            labels: {+(example.com/team): none}
+          spec: {hostname: null}
     - name: proxy
       match: {any: [{resources: {kinds: [Pod]}}]}
       preconditions:

@@ -49,7 +49,7 @@ fn every_kind_is_converted_with_its_messages_and_its_tests() {
     assert_contains(&files.usher("test new").success(), "6 tests passed and 0 tests failed");
     let applied = files.usher("apply new/policies.yaml -r old/resources.yaml").stdout;
     assert_contains(&applied, r#"Pods mustn't be "privileged" \ or run as root."#);
-    assert_contains(&applied, "cache asks for too much memory.");
+    assert_contains(&applied, "big asks for too much memory.");
 
     let before = files.read("new/policies.yaml");
     assert_contains(&files.usher("convert old -o new").failure(), "is no empty folder");
@@ -149,7 +149,7 @@ fn native_policies_give_the_classic_verdicts_in_an_api_server() {
     crate::support::wait_until("the policies", || [2, 3].iter().all(|&at| verdict(&pods[at]).status == 422));
     assert_eq!(verdict(&pods[0]).status, 201);
     assert_contains(verdict(&pods[2]).json()["message"].as_str().unwrap(), "Pods mustn't be");
-    assert_contains(&verdict(&pods[3]).text(), "cache asks for too much memory.");
+    assert_contains(&verdict(&pods[3]).text(), "big asks for too much memory.");
     // The Pod broke the rule before, so it may still be changed.
     assert_eq!(
         plane.patch("/api/v1/namespaces/shop/pods/root", &json!({"metadata": {"labels": {"a": "b"}}})).status,

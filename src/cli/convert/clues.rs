@@ -41,6 +41,8 @@ pub struct Clues {
     pub places: BTreeMap<Place, Vec<Json>>,
     /// The shape of [`Root::Answer`].
     pub answer: Shape,
+    /// That of a namespaced policy, which sees no other.
+    pub namespace: String,
     /// The kinds that it looks up.
     pub lookups: Vec<Kind>,
     /// The names in CEL that was not translated, which may be fields at any depth.

@@ -44,6 +44,7 @@ impl<'i> Conversion<'i> {
         let mut parts =
             policy::convert(&mut drafter, &input.loaded, &classic).map_err(|Unsupported(reason)| reason);
         let Drafter { mut clues, mut notes, .. } = drafter;
+        clues.namespace.clone_from(&input.loaded.definition.metadata().namespace);
         match (goal, &parts) {
             (Goal::Native, Ok(own)) => match native::convert(own, input.loaded.definition.metadata()) {
                 Ok(native) => parts = Ok(native),

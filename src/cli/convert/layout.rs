@@ -29,8 +29,21 @@ fn lines(text: &str, indent: usize) -> String {
         return format!("{}\n{margin}  ? {then}\n{margin}  : {otherwise}", lines(cut(0, question), indent));
     }
     if let Some(operator) = [" || ", " && ", " + "].into_iter().find(|it| outline.contains(it)) {
-        let operands = split(text, &outline, operator).into_iter().map(|it| lines(it, indent));
-        return Vec::from_iter(operands).join(&format!("{}\n{margin}", operator.trim_end()));
+        let mut filled: Vec<String> = Vec::new();
+        for operand in split(text, &outline, operator) {
+            // The pieces of a text share a line, and conditions and lists get one each.
+            let fits = |line: &&mut String| {
+                operator == " + "
+                    && outline.contains("___")
+                    && !operand.contains('[')
+                    && indent + line.len() + operand.len() < WIDTH
+            };
+            match filled.last_mut().filter(fits) {
+                Some(line) => line.extend([operator, operand]),
+                None => filled.push(lines(operand, indent)),
+            }
+        }
+        return filled.join(&format!("{}\n{margin}", operator.trim_end()));
     }
     let groups =
         outline.match_indices('(').map(|(start, _)| start + 1).zip(outline.match_indices(')').map(|it| it.0));

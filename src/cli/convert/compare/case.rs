@@ -82,19 +82,19 @@ impl Case {
         positions: Positions<'_>,
     ) -> Judged {
         let (scratch, mut judged) = (Scratch::default(), Judged::default());
-        // At admission usher spares a Deployment's ReplicaSet a second verdict, which is not the policy's doing.
-        let origin =
-            if self.request["kind"]["kind"] == "ReplicaSet" { Origin::Background } else { Origin::Offline };
-        let origin = if self.request["object"]["metadata"]["ownerReferences"].is_null() {
-            Origin::Offline
-        } else {
-            origin
-        };
-        let Ok(request) = Request::new(Value::from_json(&self.request, scratch.arena()), origin) else {
-            return judged;
-        };
+        let value = Value::from_json(&self.request, scratch.arena());
+        let is_owned = self.request["kind"]["kind"] == "ReplicaSet"
+            && !self.request["object"]["metadata"]["ownerReferences"].is_null();
         for phase in PHASES.into_iter().filter(|phase| snapshot.rules().any(|(_, rule)| rule.phase == *phase))
         {
+            let origin = match phase {
+                // The command line lets a classic rule pass without the source of its clone.
+                Phase::Generate => Origin::Admission,
+                // Elsewhere usher spares a Deployment's ReplicaSet a second verdict, which is not the policy's doing.
+                _ if is_owned => Origin::Background,
+                _ => Origin::Offline,
+            };
+            let Ok(request) = Request::new(value, origin) else { break };
             let rt = Runtime::new(&scratch, world, Budget::full());
             match snapshot.evaluate(phase.into(), &request, &rt) {
                 Ok(outcome) => judged.add(phase, &request, outcome, positions),

@@ -44,7 +44,9 @@ impl Comparison {
         let (around, mut random) = (Surroundings::new(clues), fastrand::Rng::with_seed(0));
         let edits: Vec<_> = kinds.iter().map(|kind| edits_for(kind, &around)).collect();
         let edits_of = |kind| edits.get(kinds.iter().position(|it| std::ptr::eq(it, kind))?);
-        let bare = kinds.iter().map(|kind| Sketch::new(kind, json!({}), clues));
+        let bare = kinds
+            .iter()
+            .map(|kind| Sketch::new(kind, json!({"metadata": {"namespace": clues.namespace}}), clues));
         let given = examples.iter().filter_map(|&it| {
             Some(Sketch::new(kinds.iter().find(|kind| it["kind"] == kind.name())?, it.clone(), clues))
         });

@@ -209,7 +209,9 @@ impl Translator<'_> {
             }
         };
         let pieces: Vec<_> = self.pieces(&marked).into_iter().map(show).collect();
-        Ok(self.concatenated(&pieces)?.cel)
+        let text = self.concatenated(&pieces)?.cel;
+        // The API server wants to see that it is a string.
+        Ok(if pieces.len() == 1 { text.wrapped("string") } else { text })
     }
 }
 
