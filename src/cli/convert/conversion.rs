@@ -111,6 +111,24 @@ impl<'i> Conversion<'i> {
     }
 }
 
+/// The rule `b` of a policy `a` gets the name of a policy `a-b`, and a cluster would keep only one of the two.
+pub fn refuse_taken_names(conversions: &mut [Conversion<'_>]) {
+    let mut owners = HashMap::new();
+    for conversion in conversions {
+        let title = conversion.input.title();
+        for part in conversion.parts.iter().filter(|it| it.exception.is_none()) {
+            let identity = format!("{} {} {}", part.kind(), part.json["metadata"]["namespace"], part.name());
+            let owner = owners.entry(identity).or_insert_with(|| title.clone());
+            if *owner != title {
+                conversion.comparison = Err(format!(
+                    "it would have the name {}, as {owner} has; rename one of their rules",
+                    part.name()
+                ));
+            }
+        }
+    }
+}
+
 fn matched_kinds(loaded: &Loaded) -> Vec<KindSelector> {
     match &loaded.definition {
         Definition::Policy(policy) => {

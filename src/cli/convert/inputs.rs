@@ -13,6 +13,8 @@ pub struct Input {
     pub loaded: Loaded,
     /// Absolute, but for standard input.
     pub file: PathBuf,
+    /// An exception that only a test names. It is not meant for a cluster.
+    pub is_for_test: bool,
 }
 
 #[derive(Default)]
@@ -62,9 +64,11 @@ impl Inputs {
                     }
                     Ok(loaded) if let Err(error) = Compiled::new(&loaded) => errors.push(error),
                     Ok(loaded) if loaded.kind() == "PolicyException" => {
-                        self.exceptions.push(Input { loaded, file: file.clone() })
+                        self.exceptions.push(Input { loaded, file: file.clone(), is_for_test: false })
                     }
-                    Ok(loaded) => self.policies.push(Input { loaded, file: file.clone() }),
+                    Ok(loaded) => {
+                        self.policies.push(Input { loaded, file: file.clone(), is_for_test: false })
+                    }
                     Err(error) => errors.push(error),
                 }
             }

@@ -93,7 +93,9 @@ pub fn run(args: Args) -> Result<Exit> {
         return Err(Error::new("the files hold no ClusterPolicy, Policy or cleanup policy"));
     }
     let suites = suites(&args, &inputs.policies)?;
+    let named = inputs.exceptions.len();
     inputs.read(&Vec::from_iter(suites.iter().flat_map(|it| it.exception_files.clone())), &mut known)?;
+    inputs.exceptions.iter_mut().skip(named).for_each(|it| it.is_for_test = true);
     Resources::read(&args.crd)
         .complete()?
         .iter()
@@ -132,6 +134,7 @@ pub fn run(args: Args) -> Result<Exit> {
         );
         conversion
     });
+    conversion::refuse_taken_names(&mut conversions);
     let definitions: Vec<_> = inputs.policies.iter().map(|it| &it.loaded.definition).collect();
     let mut check = |cases: &[compare::Case], evidence| {
         let comparisons = conversions.par_iter_mut().filter_map(|it| it.comparison.as_mut().ok());
@@ -175,7 +178,7 @@ fn finish(args: &Args, inputs: &Inputs, conversions: &[Conversion<'_>], suites: 
     let orphans: Vec<_> = inputs
         .exceptions
         .iter()
-        .filter(|it| !inputs.policies.iter().any(|policy| it.excepts(policy)))
+        .filter(|it| !it.is_for_test && !inputs.policies.iter().any(|policy| it.excepts(policy)))
         .collect();
     for orphan in &orphans {
         writeln!(report, "left: {}\n  none of its policies is among the files", printable(&orphan.title()))?;
@@ -200,7 +203,7 @@ fn finish(args: &Args, inputs: &Inputs, conversions: &[Conversion<'_>], suites: 
                 part.exception.and_then(|it| conversion.exceptions.get(it)).unwrap_or(&conversion.input);
             let text = format!("{}{}", if position == 0 { &notes } else { "" }, to_yaml([&part.json]));
             output.append(&source.file, &text);
-            texts.push(text);
+            texts.extend((!source.is_for_test).then_some(text));
         }
     }
     if let Some(folder) = &args.output {

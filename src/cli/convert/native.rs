@@ -25,6 +25,9 @@ const FOREIGN: [&str; 12] = [
     "x509",
 ];
 
+/// The functions on lists that came with Kubernetes 1.34. A release accepts only what the one before it can run.
+const TOO_NEW: [&str; 6] = ["flatten", "distinct", "reverse", "slice", "sort", "sortBy"];
+
 /// All of `parts` in Kubernetes' kinds, or why they need Kyverno's.
 pub fn convert(parts: &[Part], policy: &Metadata) -> Result<Vec<Part>, String> {
     let mut native = Vec::new();
@@ -44,6 +47,10 @@ pub fn convert(parts: &[Part], policy: &Metadata) -> Result<Vec<Part>, String> {
         };
         if let Some(library) = FOREIGN.into_iter().find(calls) {
             return Err(format!("the API server's CEL has no `{library}`"));
+        }
+        let uses = |name: &&str| expressions(spec).iter().any(|it| it.contains(&format!(".{name}(")));
+        if let Some(function) = TOO_NEW.into_iter().find(uses) {
+            return Err(format!("Kubernetes 1.34 accepts no `{function}` in a new policy"));
         }
         let mut metadata = part.json["metadata"].clone();
         let mut conditions = spec["matchConditions"].as_array().cloned().unwrap_or_default();

@@ -239,7 +239,7 @@ impl Translator<'_> {
         if matches!(list.form, Form::Choice(_) | Form::Tuple(_)) {
             return unsupported("the `list` of a `foreach` is of no one type");
         }
-        let listed = super::jmespath::listed(&list);
+        let listed = super::projection::listed(&list);
         Ok(self.elements(&if list.shape.is_list() {
             list
         } else {

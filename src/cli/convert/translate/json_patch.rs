@@ -101,7 +101,11 @@ impl Translator<'_> {
                 if !value.shape.is_number() && value.shape != Shape::Bool {
                     self.note("a text in a JSON Patch stays text; without quotes the classic policy makes a number of `1`");
                 }
-                value.or_null()
+                match value.shape {
+                    // In YAML an unquoted nothing is null.
+                    Shape::Text => Operand { present: value.is_truthy(), optional: None, ..value }.or_null(),
+                    _ => value.or_null(),
+                }
             }
             Json::String(text) => self.filled_text(text)?.cel,
             Json::Array(items) => Cel::mixed_list(

@@ -3,7 +3,8 @@
 use bumpalo::Bump;
 use serde_json::Value as Json;
 
-use super::conditions::{AS_TEXT, DURATION, near, number_like, ordered_quantities};
+use super::comparisons::{AS_TEXT, DURATION, number_like, ordered_quantities};
+use super::conditions::near;
 use super::functions::NUMBER;
 use super::template::MARK;
 use super::{Operand, Translated, Translator, unsupported};

@@ -1,14 +1,14 @@
 //! `match` and `exclude`, as `matchConstraints` and the conditions that those cannot state.
 
+use super::selectors::selector_json;
 use serde_json::{Value as Json, json};
 
 use super::{Operand, Translated, Translator, unsupported};
 use crate::cli::convert::cel::Cel;
-use crate::cli::convert::clues::{Place, Root, example_of};
+use crate::cli::convert::clues::example_of;
 use crate::cli::convert::kinds::Kind;
-use crate::cli::convert::shape::Shape;
 use crate::policy::classic::{MatchResources, ResourceFilter};
-use crate::policy::{KindSelector, LabelOperator, LabelSelector, StringMap};
+use crate::policy::{KindSelector, LabelSelector};
 use crate::text::wildcard::{self, has_wildcard};
 
 /// The filters of `match` or `exclude`, with the controllers that autogen adds to Pods.
@@ -233,137 +233,4 @@ impl Translator<'_> {
         };
         Ok(Cel::choose(&is_namespace, &self.is_named(&name, patterns), &self.is_named(&namespace, patterns)))
     }
-
-    fn namespace_labels(&mut self) -> Operand {
-        self.namespace_object().member(&Operand::constant("metadata")).member(&Operand::constant("labels"))
-    }
-
-    pub fn in_selected_namespace(&mut self, selector: &LabelSelector) -> Cel {
-        let labels = self.namespace_labels();
-        let (within, outside) =
-            (self.selects(selector, &labels), self.selects(selector, &Operand::constant(json!({}))));
-        let is_namespaced = match self.setting.kinds.iter().all(|it| it.namespaced == Some(true)) {
-            true => true.into(),
-            false => Cel::atom("request.?namespace.orValue('')").compare("!=", &Cel::string("")),
-        };
-        self.is_of_kinds(&[KindSelector::parse("Namespace")]).not().and(&Cel::choose(
-            &is_namespaced,
-            &within,
-            &outside,
-        ))
-    }
-
-    fn has_all(&mut self, wanted: &StringMap, tags: &Operand) -> Cel {
-        let has = |(key, value): (&String, &String)| {
-            let tag = tags.member(&Operand::constant(example_of(key)));
-            self.clue(&tag, [example_of(value).into()]);
-            if !has_wildcard(key) {
-                let is_there = if wildcard::matches(value, "") { tag.present.clone() } else { true.into() };
-                return is_there.and(&tag.or(&Cel::string("")).fits(value));
-            }
-            self.scoped(|this| {
-                let keys = this.keys(tags);
-                keys.any(&keys.item.cel.fits(key).and(&tags.cel.index(&keys.item.cel).fits(value)))
-            })
-        };
-        if tags.as_constant().is_some() {
-            wanted.is_empty().into()
-        } else {
-            Cel::all_of(wanted.iter().map(has))
-        }
-    }
-
-    pub(super) fn selects(&mut self, selector: &LabelSelector, labels: &Operand) -> Cel {
-        let mut all = self.has_all(&selector.match_labels, labels);
-        for requirement in &selector.match_expressions {
-            let label = if labels.as_constant().is_some() {
-                Operand::null()
-            } else {
-                labels.member(&Operand::constant(&*requirement.key))
-            };
-            self.clue(&label, Vec::from_iter(requirement.values.iter().map(|it| Json::from(it.as_str()))));
-            let is_listed = label.present.and(&label.cel.is_among(&requirement.values));
-            all = all.and(&match requirement.operator {
-                LabelOperator::In => is_listed,
-                LabelOperator::NotIn => is_listed.not(),
-                LabelOperator::Exists => label.present,
-                LabelOperator::DoesNotExist => label.present.not(),
-            });
-        }
-        all
-    }
-
-    fn is_from(&mut self, filter: &ResourceFilter) -> Translated {
-        if !filter.has_user_info() || self.setting.is_prior {
-            return Ok((!filter.has_user_info()).into());
-        }
-        let (user, groups) = (
-            Cel::atom("request.userInfo.?username.orValue('')"),
-            Cel::atom("request.userInfo.?groups.orValue([])"),
-        );
-        let (mut users, mut named_groups) = (Vec::new(), Vec::new());
-        for subject in &filter.subjects {
-            match subject.kind.as_str() {
-                "User" => users.push(subject.name.clone()),
-                "Group" => named_groups.push(subject.name.clone()),
-                _ => users.push(format!("system:serviceaccount:{}:{}", subject.namespace, subject.name)),
-            }
-        }
-        self.clues.add(&Place::of(Root::User, &["username"]), users.iter().map(|it| example_of(it).into()));
-        self.clues
-            .add(&Place::of(Root::User, &["groups"]), named_groups.iter().map(|it| example_of(it).into()));
-        let is_subject =
-            user.fits_any(&users).or(&groups.exists("group", &Cel::atom("group").fits_any(&named_groups)));
-        if !filter.roles.is_empty() {
-            return unsupported("`roles` in `match` or `exclude` is not translated");
-        }
-        let holds_role = if filter.cluster_roles.is_empty() {
-            true.into()
-        } else {
-            self.holds_cluster_role(&filter.cluster_roles, &user, &groups)?
-        };
-        Ok(Cel::from(filter.subjects.is_empty()).or(&is_subject).and(&holds_role))
-    }
-
-    /// CEL is not told the user's roles, so it reads the bindings.
-    fn holds_cluster_role(&mut self, roles: &[String], user: &Cel, groups: &Cel) -> Translated {
-        self.note("`clusterRoles` are found by listing RoleBindings and ClusterRoleBindings; a `subjects` group would be cheaper");
-        self.clues.roles.extend(roles.iter().cloned());
-        let namespace = self.request_field("namespace")?.or(&Cel::string(""));
-        let list = |resource, namespace: &Cel| {
-            Cel::call(
-                "resource.List",
-                &[Cel::string("rbac.authorization.k8s.io/v1"), Cel::string(resource), namespace.clone()],
-            )
-            .wrapped("dyn")
-            .then(".items")
-        };
-        let local = Cel::choose(
-            &namespace.equals(&Cel::string("")),
-            &Cel::atom("dyn([])"),
-            &list("rolebindings", &namespace),
-        );
-        let bindings = self.define("bindings", list("clusterrolebindings", &Cel::string("")).plus(&local));
-        let is_user = Cel::written(&format!(
-            "subject.kind == 'User' ? subject.name == {user} : subject.kind == 'Group' ? subject.name in {groups} : \
-            {user} == 'system:serviceaccount:' + subject.?namespace.orValue(binding.metadata.?namespace.orValue('')) + ':' + subject.name"
-        ));
-        let grants = Cel::atom("binding.roleRef.kind")
-            .is_among(&["ClusterRole"])
-            .and(&Cel::atom("binding.roleRef.name").is_among(roles));
-        let holds = bindings.exists(
-            "binding",
-            &grants.and(&Cel::atom("binding.?subjects.orValue([])").exists("subject", &is_user)),
-        );
-        Ok(Operand::new(self.define("holdsRole", holds), Shape::Bool).cel)
-    }
-}
-
-pub(super) fn selector_json(selector: &LabelSelector) -> Json {
-    let requirement = |it: &crate::policy::LabelRequirement| json!({"key": it.key, "operator": format!("{:?}", it.operator), "values": it.values});
-    let mut json = json!({"matchLabels": selector.match_labels, "matchExpressions": Vec::from_iter(selector.match_expressions.iter().map(requirement))});
-    json.as_object_mut()
-        .into_iter()
-        .for_each(|it| it.retain(|_, part| *part != json!({}) && *part != json!([])));
-    json
 }

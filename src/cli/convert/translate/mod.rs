@@ -3,6 +3,7 @@
 //! Each part is run as the engine would run it, but on [`Operand`]s in the place of values. What has no exact
 //! translation is [`Unsupported`], and what has one only for some objects leaves a note that says for which.
 
+mod comparisons;
 mod conditions;
 mod context;
 mod embedded;
@@ -14,14 +15,19 @@ mod json_patch;
 mod leaves;
 mod matching;
 mod merge;
+mod merge_list;
 mod mutate;
 mod operand;
 mod patch;
 mod pattern;
 mod pod_security;
+mod projection;
 mod request;
+mod selectors;
 mod sets;
 mod template;
+mod text_functions;
+mod users;
 mod validate;
 
 use std::collections::BTreeSet;

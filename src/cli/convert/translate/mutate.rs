@@ -3,8 +3,8 @@
 use bumpalo::Bump;
 use serde_json::{Value as Json, json};
 
-use super::matching::selector_json;
 use super::patch::{Patch, Site};
+use super::selectors::selector_json;
 use super::{Operand, Translated, Translator, Visit, unsupported};
 use crate::cli::convert::cel::Cel;
 use crate::cli::convert::shape::Shape;

@@ -2,8 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::conditions::{Reading, error};
-use super::jmespath::listed;
+use super::comparisons::error;
+use super::conditions::Reading;
+use super::projection::listed;
 use super::{Elements, Form, Operand, Translated, Translator, unsupported};
 use crate::cli::convert::cel::Cel;
 use crate::cli::convert::shape::Shape;

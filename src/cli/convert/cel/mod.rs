@@ -1,6 +1,10 @@
 //! Builds CEL text. Constants are folded and negations are pushed inwards, so that the result reads as if a person
 //! had written it.
 
+mod source;
+mod wildcards;
+
+pub use self::source::{mentions, renamed, runs};
 use std::fmt::{self, Display, Write};
 
 use serde_json::Value as Json;
@@ -307,40 +311,6 @@ impl Cel {
         let spell = |name, body: &Self| self.method(name, &[Self::atom(variable), body.clone()]);
         spell("exists", body).opposed_to(spell("all", &body.not()))
     }
-
-    /// Whether this text fits a pattern with Kyverno's `*` and `?`.
-    pub fn fits(&self, pattern: &str) -> Self {
-        let core = pattern.trim_matches('*');
-        let by = |method| self.method(method, &[Self::string(core)]);
-        match (pattern.starts_with('*'), pattern.ends_with('*')) {
-            (false, false) if !core.contains(['*', '?']) => self.equals(&Self::string(core)),
-            _ if core.is_empty() => true.into(),
-            _ if core == "?" && pattern != core => self.compare("!=", &Self::string("")),
-            _ if core.contains(['*', '?']) => {
-                let regex =
-                    regex::escape(pattern).replace("\\*", ".*").replace("\\?", ".").replace("\\-", "-");
-                self.matches(&format!("(?s)^{regex}$"))
-            }
-            (true, true) => by("contains"),
-            (true, _) => by("endsWith"),
-            _ => by("startsWith"),
-        }
-    }
-
-    pub fn fits_any<T: AsRef<str>>(&self, patterns: &[T]) -> Self {
-        let (wild, plain): (Vec<&str>, Vec<&str>) =
-            patterns.iter().map(T::as_ref).partition(|it| it.contains(['*', '?']));
-        Self::any_of(std::iter::once(self.is_among(&plain)).chain(wild.iter().map(|it| self.fits(it))))
-    }
-
-    /// As [`Self::fits`], for a pattern that is known only when the policy runs.
-    pub fn fits_computed(&self, pattern: &Self) -> Self {
-        let replacements = [("\\", "\\E\\\\\\Q"), ("*", "\\E.*\\Q"), ("?", "\\E.\\Q")];
-        let replace =
-            |text: Self, (from, to)| text.method("replace", &[Self::string(from), Self::string(to)]);
-        let regex = Self::string("(?s)^\\Q").plus(&replacements.into_iter().fold(pattern.clone(), replace));
-        self.method("matches", &[regex.plus(&Self::string("\\E$"))])
-    }
 }
 
 fn joined(parts: &[Cel]) -> String {
@@ -353,44 +323,4 @@ fn alike(items: Vec<Cel>) -> Vec<Cel> {
         || items.iter().all(Cel::is_string)
         || items.iter().all(|it| it.text().parse::<i64>().is_ok());
     if are_alike { items } else { items.iter().map(|it| it.wrapped("dyn")).collect() }
-}
-
-/// `text` in runs, each with whether it is code and not a string literal.
-pub fn runs(text: &str) -> Vec<(&str, bool)> {
-    static LITERAL: std::sync::LazyLock<Result<regex::Regex, regex::Error>> = std::sync::LazyLock::new(
-        || {
-            regex::Regex::new(
-                r#"(?s)//[^\n]*|'''.*?'''|""".*?"""|\b[rR]'[^']*'|\b[rR]"[^"]*"|'(\\.|[^'\\])*'|"(\\.|[^"\\])*""#,
-            )
-        },
-    );
-    let (mut runs, mut end) = (Vec::new(), 0);
-    for literal in LITERAL.iter().flat_map(|regex| regex.find_iter(text)) {
-        runs.extend([(text.get(end..literal.start()).unwrap_or_default(), true), (literal.as_str(), false)]);
-        end = literal.end();
-    }
-    runs.push((text.get(end..).unwrap_or_default(), true));
-    runs
-}
-
-/// `text` with `to` in the place of the variable, or the dotted name, `from`.
-pub fn renamed(text: &str, from: &str, to: &str) -> String {
-    let is_word = |character: char| character.is_alphanumeric() || character == '_';
-    let mut renamed = String::new();
-    for (mut rest, is_code) in runs(text) {
-        while let Some((before, after)) = rest.split_once(from).filter(|_| is_code) {
-            renamed.push_str(before);
-            let is_part = renamed.ends_with(|it| is_word(it) || it == '.')
-                || renamed.ends_with(".?")
-                || after.starts_with(is_word);
-            renamed.push_str(if is_part { from } else { to });
-            rest = after;
-        }
-        renamed.push_str(rest);
-    }
-    renamed
-}
-
-pub fn mentions(text: &str, name: &str) -> bool {
-    text.contains(name) && renamed(text, name, "").len() < text.len()
 }
