@@ -1,7 +1,6 @@
 //! Kyverno's `*` and `?` in CEL.
 
 use super::Cel;
-use std::fmt::{Display, Write};
 
 impl Cel {
     /// Whether this text fits a pattern with Kyverno's `*` and `?`.
