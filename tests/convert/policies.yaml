@@ -82,7 +82,7 @@ metadata: {name: equip}
 spec:
   rules:
     - name: settings
-      match: {any: [{resources: {kinds: [Namespace]}}]}
+      match: {any: [{resources: {kinds: [Namespace], operations: [CREATE]}}]}
       generate:
         apiVersion: v1
         kind: ConfigMap

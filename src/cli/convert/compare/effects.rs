@@ -13,7 +13,7 @@ use crate::policy::classic::FailureAction;
 pub struct Effects {
     /// Each violated rule, with whether that denies the request. An error counts unless `failurePolicy` ignores it.
     pub violations: BTreeSet<(usize, bool)>,
-    /// A mutation or a generation has failed.
+    /// A mutation has failed.
     pub is_broken: bool,
     pub patched: Option<Json>,
     /// What is generated, and the targets that are patched.
@@ -61,8 +61,9 @@ impl Judged {
                         result.action == FailureAction::Enforce,
                     ));
                 }
-                Phase::Validate => {}
-                _ => effects.is_broken |= result.status.is_bad(),
+                Phase::Mutate => effects.is_broken |= result.status.is_bad(),
+                // Background work that fails denies nothing, and shows in what is not written.
+                _ => {}
             }
             effects.written.extend(
                 result.effects.iter().filter(|it| it.status == Status::Pass).map(|it| it.object.to_json()),
