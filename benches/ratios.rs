@@ -3,6 +3,8 @@
 
 #![allow(clippy::expect_used, clippy::panic, reason = "a benchmark fails by panicking")]
 
+#[path = "support/gatekeeper.rs"]
+mod gatekeeper;
 #[path = "support/growth.rs"]
 mod growth;
 #[path = "support/image.rs"]
@@ -55,6 +57,9 @@ fn main() {
     if "10,000 policies".contains(&wanted) {
         many_policies(&CASES[0]);
     }
+    if let Some(library) = gatekeeper::Library::read().filter(|_| "Gatekeeper".contains(&wanted)) {
+        gatekeepers(&library, &CASES[4]);
+    }
     if "replay".contains(&wanted) {
         replay(&CASES[0]);
     }
@@ -99,6 +104,31 @@ fn library(case: &Case) {
     if case.policy_file().exists() {
         let measured = case.reviewing(case.body(), case.snapshot(), growth::cached_list(0));
         row(&format!("{} ÷ parse floor", case.name()), BATCHES, measured, case.parse_floor());
+    }
+}
+
+/// `cel` is the case of Kyverno's Pod Security policies in CEL.
+fn gatekeepers(library: &gatekeeper::Library, cel: &Case) {
+    let with = |unrelated| {
+        let unrelated = (0..unrelated).map(gatekeeper::unrelated_constraint);
+        cel.bytes_to_bytes(gatekeeper::snapshot(library.in_cel().into_iter().chain(unrelated)))
+    };
+    let name = format!("Gatekeeper's {} templates in CEL on {}", library.in_cel().len() / 2, cel.review);
+    row(&format!("{name} ÷ parse floor"), BATCHES, with(0), cel.parse_floor());
+    row(&format!("{name} ÷ {}", cel.policies), BATCHES, with(0), cel.bytes_to_bytes(cel.snapshot()));
+    row("With 1,000 constraints for other kinds and namespaces ÷ without", BATCHES, with(1000), with(0));
+
+    let (pairs, rego) =
+        (library.in_rego(), |all| gatekeeper::reviewing(cel.body(), gatekeeper::snapshot(all)));
+    let name = format!("Gatekeeper's {} templates in Rego on {} ÷ parse floor", pairs.len(), cel.review);
+    row(&name, BATCHES, rego(pairs.concat()), cel.parse_floor());
+    let idle = |constraints| rego(gatekeeper::idle(constraints));
+    row("A constraint whose Rego does nothing ÷ parse floor", BATCHES, idle(1), cel.parse_floor());
+    row("Eleven such constraints ÷ one", BATCHES, idle(11), idle(1));
+    for pair in pairs {
+        let name =
+            format!("{} in Rego ÷ one that does nothing", pair[1]["kind"].as_str().unwrap_or_default());
+        row(&name, BATCHES / 4, rego(pair), idle(1));
     }
 }
 

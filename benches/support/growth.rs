@@ -56,7 +56,7 @@ pub fn unrelated_exception(number: usize, snapshot: &Snapshot) -> Json {
             let rules = json!([{"policyName": policy.key, "ruleNames": ["*"]}]);
             ("kyverno.io/v2", json!({"exceptions": rules, "match": {"any": [{"resources": resources}]}}))
         }
-        Family::Cel => {
+        Family::Cel | Family::Gatekeeper => {
             let condition =
                 json!({"name": "own", "expression": format!("object.metadata.namespace == '{elsewhere}'")});
             let policies = json!([{"name": policy.key, "kind": policy.kind}]);

@@ -35,6 +35,16 @@ openreports:
   # Install the two CRDs of that group. Leave this off where another tool has installed them.
   installCrds: false
 
+gatekeeper:
+  # Also run Gatekeeper's templates, constraints and mutators. usher may then create and change CRDs.
+  enabled: false
+  # Where the Config is.
+  namespace: gatekeeper-system
+  # The requests that constraints judge: CREATE, UPDATE, DELETE or CONNECT.
+  operations: [CREATE, UPDATE]
+  # The namespaces that may exempt themselves with the label admission.gatekeeper.sh/ignore. A name may hold *.
+  exemptNamespaces: [gatekeeper-system]
+
 # Whether Kubernetes' roles `view` and `admin` include policies and reports.
 rbac:
   roles:

@@ -16,28 +16,35 @@ pub(super) fn answer<'a>(
     annotate: bool,
     rt: &Runtime<'a>,
 ) -> Answer<'a> {
-    let warned = outcome.results.iter().filter(|result| warrants_warning(result)).map(|result| {
+    let mut warnings = ArenaVec::new_in(rt.arena());
+    for result in outcome.results.iter().filter(|result| warrants_warning(result)) {
         let RuleResult { policy, rule, message, .. } = result;
         match policy.family {
             Family::Classic => {
-                rt.text(format_args!("policy {}.{}: {message}", policy.metadata.name, rule.name))
+                warnings
+                    .push(rt.text(format_args!("policy {}.{}: {message}", policy.metadata.name, rule.name)));
             }
-            Family::Cel => rt.text(format_args!("{}", cel_complaint(result))),
+            Family::Cel => warnings.push(rt.text(format_args!("{}", cel_complaint(result)))),
+            Family::Gatekeeper => warnings.extend(gatekeeper_complaints(result, rt)),
         }
-    });
-    let warnings = ArenaVec::from_iter_in(warned, rt.arena()).into_bump_slice();
+    }
+    let warnings = warnings.into_bump_slice();
     if !outcome.is_allowed() {
         return Answer {
             denial: Some(written(rt, |out| write_denial(out, request, outcome, rt))),
+            is_forbidden: outcome
+                .results
+                .iter()
+                .all(|it| it.policy.family == Family::Gatekeeper || !it.blocks()),
             patch: None,
             warnings,
         };
     }
     match patch(request, outcome, annotate, rt).transpose() {
-        Ok(patch) => Answer { denial: None, patch, warnings },
+        Ok(patch) => Answer { patch, warnings, ..Answer::default() },
         Err(fmt::Error) => {
             let denial = rt.text(format_args!("the mutations make a patch of over {} MiB", MAX_PATCH >> 20));
-            Answer { denial: Some(denial), patch: None, warnings }
+            Answer { denial: Some(denial), warnings, ..Answer::default() }
         }
     }
 }
@@ -92,7 +99,11 @@ fn cel_complaint(result: &RuleResult<'_>) -> impl fmt::Display {
     fmt::from_fn(move |out| write!(out, "Policy {} {word}: {}", result.policy.metadata.name, result.message))
 }
 
-/// Kyverno's layout. For the CEL kinds it is one line; for the others a line on the resource, then YAML of
+fn gatekeeper_complaints<'a>(result: &RuleResult<'a>, rt: &Runtime<'a>) -> impl Iterator<Item = &'a str> {
+    result.violations().map(|message| rt.concat(&["[", &result.policy.metadata.name, "] ", message]))
+}
+
+/// A line for each violation of a constraint, as in Gatekeeper. Then Kyverno's layout. For the CEL kinds it is one line; for the others a line on the resource, then YAML of
 /// the messages by policy and rule.
 fn write_denial<'a>(
     out: &mut ArenaString<'a>,
@@ -102,8 +113,11 @@ fn write_denial<'a>(
 ) -> fmt::Result {
     let blocking =
         |family| outcome.results.iter().filter(move |it| it.policy.family == family && it.blocks());
-    for (index, result) in blocking(Family::Cel).enumerate() {
-        write!(out, "{}{}", if index == 0 { "" } else { "; " }, cel_complaint(result))?;
+    for complaint in blocking(Family::Gatekeeper).flat_map(|result| gatekeeper_complaints(result, rt)) {
+        write!(out, "{}{complaint}", if out.is_empty() { "" } else { "\n" })?;
+    }
+    for result in blocking(Family::Cel) {
+        write!(out, "{}{}", if out.is_empty() { "" } else { "; " }, cel_complaint(result))?;
     }
     let mut blocking = ArenaVec::from_iter_in(blocking(Family::Classic), rt.arena());
     if blocking.is_empty() {

@@ -19,6 +19,8 @@ static BASE64: base64::engine::Scalar = base64::engine::Scalar::new(&base64::alp
 pub struct Answer<'a> {
     /// Denies the request, with this message.
     pub denial: Option<&'a str>,
+    /// The denial has the code 403, as Gatekeeper's have, and not 400.
+    pub is_forbidden: bool,
     /// The text of a JSON Patch.
     pub patch: Option<&'a str>,
     pub warnings: &'a [&'a str],
@@ -38,7 +40,12 @@ impl Answer<'_> {
         ]);
         write_json_string(out, envelope.uid, Escape::Minimal)?;
         if let Some(message) = self.denial {
-            out.push_str(r#","allowed":false,"status":{"status":"Failure","code":400,"message":"#);
+            out.push_str(r#","allowed":false,"status":{"status":"Failure","code":"#);
+            out.push_str(if self.is_forbidden {
+                r#"403,"reason":"Forbidden","message":"#
+            } else {
+                r#"400,"message":"#
+            });
             write_json_string(out, message, Escape::Minimal)?;
             out.push('}');
         } else {

@@ -10,15 +10,19 @@ use super::{Error, Result};
 use crate::cluster::catalog::{Catalog, Entry};
 use crate::cluster::config::Config;
 use crate::cluster::defaults::CrdDefaults;
-use crate::cluster::kinds::{KINDS, Kind};
+use crate::cluster::kinds::{CONSTRAINT, GATEKEEPER, KINDS, Kind};
 use crate::cluster::webhooks::{
     Builder, Configuration, Stage, WebhookRequirements, is_combined, is_disabled,
 };
-use crate::cluster::{Installation, MatchPolicy};
+use crate::cluster::{GATEKEEPER_NAMESPACE, GATEKEEPER_OPERATIONS, Installation, MatchPolicy, gatekeeper};
+use crate::expr::NoLookup;
 use crate::kube::{Api, ApiError, Collection, Discovery, Resource, key_of, list};
 use crate::lookups::live::{Gate, Live};
-use crate::policy::FailurePolicy;
+use crate::policy::gatekeeper::Webhook;
+use crate::policy::{FailurePolicy, Operation};
 use crate::value::{Document, Value};
+
+type Stored = (&'static Kind, Arc<Document>);
 
 pub struct Survey {
     pub api: Api,
@@ -85,6 +89,56 @@ impl Reader<'_> {
         self.unread.extend((!is_whole).then_some(name));
         Ok(found)
     }
+
+    /// The objects of those among `kinds` that the cluster serves.
+    async fn stored(
+        &mut self,
+        kinds: impl Iterator<Item = &'static Kind>,
+        discovery: &Discovery,
+    ) -> Result<Vec<Stored>> {
+        let mut stored = Vec::new();
+        for kind in kinds {
+            let defined = discovery
+                .resources
+                .iter()
+                .filter(|it| it.group == kind.group && kind.versions.contains(&&*it.version));
+            let resources: Vec<_> = if kind.group == CONSTRAINT.group {
+                defined.collect()
+            } else {
+                served(kind, discovery).into_iter().collect()
+            };
+            for collection in resources.into_iter().map(Resource::collection) {
+                let found = self.list(collection, kind.namespaced).await?;
+                stored.extend(found.into_iter().map(|it| (kind, Arc::new(it))));
+            }
+        }
+        Ok(stored)
+    }
+
+    /// Gatekeeper's objects, compiled and linked as the server does it. Only the Config in `namespace` counts.
+    async fn gatekeepers(
+        &mut self,
+        discovery: &Discovery,
+        namespace: &str,
+        webhook: Webhook,
+    ) -> Result<Vec<Entry>> {
+        let mut stored = self.stored(GATEKEEPER.iter().chain([&CONSTRAINT]), discovery).await?;
+        stored.retain(|(kind, object)| !kind.namespaced || key_of(object.value()).0 == namespace);
+        let defaults = CrdDefaults::new(&NoLookup, Instant::now());
+        let mut entries: Vec<_> =
+            stored.into_iter().map(|(kind, it)| Entry::load(kind, it, discovery, &defaults, false)).collect();
+        gatekeeper::link(&mut entries, webhook, discovery);
+        Ok(entries)
+    }
+}
+
+pub async fn gatekeepers(
+    api: &Api,
+    discovery: &Discovery,
+    namespace: &str,
+    webhook: Webhook,
+) -> Result<Vec<Entry>> {
+    Reader { api, namespaces: None, unread: Vec::new() }.gatekeepers(discovery, namespace, webhook).await
 }
 
 impl Survey {
@@ -100,12 +154,8 @@ impl Survey {
         installation: Installation,
         namespaces: Option<&BTreeSet<String>>,
     ) -> Result<Self> {
-        let (mut reader, mut stored) = (Reader { api: &api, namespaces, unread: Vec::new() }, Vec::new());
-        for kind in KINDS.iter().filter(|kind| kind.watched) {
-            let Some(collection) = served(kind, &discovery).map(Resource::collection) else { continue };
-            let found = reader.list(collection, kind.namespaced).await?;
-            stored.extend(found.into_iter().map(|it| (kind, Arc::new(it))));
-        }
+        let mut reader = Reader { api: &api, namespaces, unread: Vec::new() };
+        let stored = reader.stored(KINDS.iter().filter(|kind| kind.watched), &discovery).await?;
         let (mut configurations, unread_policies) = (Vec::new(), reader.unread.len());
         for collection in [Stage::Mutate, Stage::Validate].map(Stage::collection) {
             configurations.extend(reader.list(collection, false).await?);
@@ -138,10 +188,37 @@ impl Survey {
             knows_deployment: !deployment.as_ref().is_err_and(ApiError::is_forbidden),
             deployment: deployment.ok(),
         };
-        survey.with_policies(stored).await
+        survey.with_policies(stored).await?.with_gatekeepers(namespaces).await
     }
 
-    async fn with_policies(self, stored: Vec<(&'static Kind, Arc<Document>)>) -> Result<Self> {
+    /// Only an usher that runs them checks them as they are written.
+    async fn with_gatekeepers(mut self, namespaces: Option<&BTreeSet<String>>) -> Result<Self> {
+        let mut rules =
+            self.webhooks(Configuration::Policies).iter().flat_map(|it| it.field("rules").items());
+        if self.is_on("gatekeeper")
+            || rules.any(|it| texts(it.field("apiGroups")).any(|it| it == CONSTRAINT.group))
+        {
+            let flag = |name, default: &str| self.flag(name).unwrap_or_else(|| default.to_owned());
+            let webhook = Webhook {
+                operations: flag("gatekeeper-operations", GATEKEEPER_OPERATIONS)
+                    .split(',')
+                    .filter_map(Operation::parse)
+                    .collect(),
+                exempt_namespaces: flag("gatekeeper-exempt-namespaces", GATEKEEPER_NAMESPACE)
+                    .split(',')
+                    .map(String::from)
+                    .collect(),
+                ignores_failures: self.is_on("force-failure-policy-ignore"),
+            };
+            let namespace = flag("gatekeeper-namespace", GATEKEEPER_NAMESPACE);
+            let mut reader = Reader { api: &self.api, namespaces, unread: Vec::new() };
+            self.catalog.entries.extend(reader.gatekeepers(&self.discovery, &namespace, webhook).await?);
+            self.unread.extend(reader.unread);
+        }
+        Ok(self)
+    }
+
+    async fn with_policies(self, stored: Vec<Stored>) -> Result<Self> {
         let (live, served) = (Live::new(self.api.clone(), Gate::default(), 16 << 20), self.discovery.clone());
         let ignores_failures = self.is_on("force-failure-policy-ignore");
         let loading = tokio::task::spawn_blocking(move || {

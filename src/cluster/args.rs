@@ -4,9 +4,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Installation;
+use super::kinds::{GATEKEEPER, KINDS, Kind};
 use crate::kube::{Api, ConnectError};
 use crate::lookups::live::{Allowance, Gate};
+use crate::policy::Operation;
+use crate::policy::gatekeeper::Webhook;
 use crate::text::duration;
+
+pub const GATEKEEPER_NAMESPACE: &str = "gatekeeper-system";
+pub const GATEKEEPER_OPERATIONS: &str = "CREATE,UPDATE";
 
 /// Shared by every command that talks to an installation.
 #[derive(Clone, Debug, clap::Args)]
@@ -153,6 +159,21 @@ pub struct Args {
     #[arg(long, env = "USHER_MAX_API_CALL_RESPONSE_LENGTH", value_name = "BYTES", default_value_t = 16 << 20)]
     pub max_api_call_response_length: usize,
 
+    /// Also run Gatekeeper's templates, constraints and mutators, and create their CRDs
+    #[arg(long, env = "USHER_GATEKEEPER", requires = "cluster")]
+    pub gatekeeper: bool,
+    /// The namespace whose Gatekeeper Config counts
+    #[arg(long, env = "USHER_GATEKEEPER_NAMESPACE", value_name = "NS", default_value = GATEKEEPER_NAMESPACE)]
+    #[arg(value_parser = dns_label)]
+    pub gatekeeper_namespace: String,
+    /// The requests that constraints judge
+    #[arg(long, env = "USHER_GATEKEEPER_OPERATIONS", value_name = "LIST", value_delimiter = ',')]
+    #[arg(default_value = GATEKEEPER_OPERATIONS, value_parser = operation)]
+    pub gatekeeper_operations: Vec<Operation>,
+    /// The namespaces that may exempt themselves with the label admission.gatekeeper.sh/ignore. A name may hold *
+    #[arg(long, env = "USHER_GATEKEEPER_EXEMPT_NAMESPACES", value_name = "LIST", value_delimiter = ',')]
+    #[arg(default_value = GATEKEEPER_NAMESPACE)]
+    pub gatekeeper_exempt_namespaces: Vec<String>,
     /// How long after the leader falls silent another replica takes over
     #[arg(long, env = "USHER_LEASE_DURATION", value_name = "SECONDS", default_value_t = 15)]
     #[arg(value_parser = clap::value_parser!(u16).range(2..))]
@@ -169,6 +190,18 @@ impl Args {
         Gate::allowing(self.allow_egress.clone())
             .limited(self.http_blocklist.clone(), self.http_allowlist.clone(), timeout)
             .with_token(self.api_call_token.clone())
+    }
+
+    pub fn watched_kinds(&self) -> impl Iterator<Item = &'static Kind> + use<> {
+        KINDS.iter().chain(if self.gatekeeper { GATEKEEPER } else { &[] }).filter(|kind| kind.watched)
+    }
+
+    pub fn gatekeeper_webhook(&self) -> Webhook {
+        Webhook {
+            operations: self.gatekeeper_operations.clone(),
+            exempt_namespaces: self.gatekeeper_exempt_namespaces.clone(),
+            ignores_failures: self.force_failure_policy_ignore,
+        }
     }
 
     /// The namespace whose exceptions are read, or `*`.
@@ -210,6 +243,10 @@ pub fn dns_label(text: &str) -> Result<String, &'static str> {
     } else {
         Err("expected at most 63 lowercase letters, digits and inner hyphens")
     }
+}
+
+fn operation(text: &str) -> Result<Operation, &'static str> {
+    Operation::parse(text).ok_or("expected CREATE, UPDATE, DELETE or CONNECT")
 }
 
 fn https_url(text: &str) -> Result<url::Url, String> {

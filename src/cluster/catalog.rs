@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::defaults::CrdDefaults;
-use super::kinds::{Kind, Role};
+use super::kinds::{CONSTRAINT, Kind, Role};
 use super::salvage;
 use super::webhooks::{WebhookRequirements, WebhookSettings};
 use crate::engine::{Compiled, CompiledPolicy, Settings, Snapshot};
-use crate::kube::{Discovery, is_whole};
+use crate::kube::{Api, ApiError, Collection, Discovery, is_whole, key_of};
 use crate::lookups::live::GlobalEntry;
 use crate::policy::{Definition, Invalid};
 use crate::server::STACK;
@@ -135,6 +135,21 @@ impl Entry {
 
     pub fn uid(&self) -> &str {
         uid_of(&self.object)
+    }
+
+    /// Sets these fields of its status, unless they have those values. Null stands for a field that is absent.
+    pub async fn patch_status(&self, api: &Api, fields: Json) -> Result<(), ApiError> {
+        let (object, mut wanted) = (self.object.value(), fields.as_object().into_iter().flatten());
+        if wanted.all(|(key, value)| object.at(&["status", key]).to_json() == *value) {
+            return Ok(());
+        }
+        let is_constraint = self.kind.group == CONSTRAINT.group;
+        let plural =
+            if is_constraint { object.field("kind").text().to_lowercase() } else { self.kind.plural() };
+        let (collection, (namespace, name)) =
+            (Collection::new(object.field("apiVersion").text(), &plural), key_of(object));
+        let path = format!("{}/status", collection.within(namespace).object(name));
+        api.merge_patch(&path, &json!({ "status": fields })).await.map(drop)
     }
 
     /// Whether `newer` differs at most in its status. Annotations steer autogen, and raise no generation.

@@ -12,7 +12,7 @@ pub fn definitions(with_openreports: bool) -> impl Iterator<Item = Json> {
     KINDS.iter().chain(OPEN_REPORTS.iter().filter(move |_| with_openreports)).map(definition)
 }
 
-fn definition(kind: &Kind) -> Json {
+pub(super) fn definition(kind: &Kind) -> Json {
     let mut names = json!({
         "kind": kind.kind,
         "listKind": format!("{}List", kind.kind),
@@ -22,7 +22,7 @@ fn definition(kind: &Kind) -> Json {
     if !kind.short_name.is_empty() {
         names["shortNames"] = json!([kind.short_name]);
     }
-    if kind.role != Role::Report {
+    if !matches!(kind.role, Role::Report | Role::Gatekeeper) {
         names["categories"] = json!(["kyverno"]);
     }
     json!({

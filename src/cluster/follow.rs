@@ -1,16 +1,16 @@
 //! Every replica's loop: watches policies and settings, compiles what changed, and hands it to the gateway.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::Cluster;
 use super::catalog::{Catalog, Entry, uid_of};
 use super::config::Config;
 use super::defaults::CrdDefaults;
-use super::kinds::{KINDS, Kind, Role};
+use super::kinds::{CONSTRAINT, Kind, Role};
+use super::{Cluster, gatekeeper};
 use crate::kube::{Collection, Discovery, Informer, InformerOptions, Signal, key_of};
 use crate::server::{Gateway, MetricsSettings};
 use crate::value::{Document, Value};
@@ -25,6 +25,7 @@ const CRD_RETRY: Duration = Duration::from_secs(15);
 
 struct Watched {
     kind: &'static Kind,
+    plural: String,
     /// While the cluster has the kind. Discovery can flicker, so it ends no watch that still works.
     source: Option<(Collection, Informer)>,
 }
@@ -60,12 +61,12 @@ impl<'a> Follower<'a> {
         });
         let counts =
             |kind: &&Kind| kind.role != Role::Exception || cluster.args.exception_namespace.is_some();
-        let watched = KINDS.iter().filter(|kind| kind.watched).filter(counts);
+        let watched = cluster.args.watched_kinds().filter(counts);
         Self {
             cluster,
             gateway,
             changed,
-            watched: watched.map(|kind| Watched { kind, source: None }).collect(),
+            watched: watched.map(|kind| Watched { kind, plural: kind.plural(), source: None }).collect(),
             config_maps,
             config: Config::default(),
             discovery: Arc::default(),
@@ -106,21 +107,31 @@ impl<'a> Follower<'a> {
     }
 
     fn start_watches(&mut self, discovery: &Discovery) {
-        for Watched { kind, source } in &mut self.watched {
-            let plural = kind.plural();
+        if self.cluster.args.gatekeeper {
+            self.add_constraint_kinds(discovery);
+        }
+        for Watched { kind, plural, source } in &mut self.watched {
             let is_not_found =
                 |mirror: &Informer| mirror.health().failure.is_some_and(|error| error.is_not_found());
             // The objects went with their CRD, whether or not the watch saw them go.
-            if discovery.versions(kind.group, &plural).next().is_none()
+            if discovery.versions(kind.group, plural).next().is_none()
                 && source.take_if(|(_, mirror)| is_not_found(mirror)).is_some()
             {
-                tracing::warn!(crd = kind.crd_name(), "the CRD has been deleted, and its objects with it");
+                tracing::warn!(
+                    crd = format!("{plural}.{}", kind.group),
+                    "the CRD has been deleted, and its objects with it"
+                );
             }
             let served =
-                |version: &&str| discovery.versions(kind.group, &plural).find(|it| it.version == *version);
+                |version: &&str| discovery.versions(kind.group, plural).find(|it| it.version == *version);
             let Some(resource) = kind.versions.iter().find_map(served) else { continue };
             let exceptions = self.cluster.args.watched_exceptions(kind.is_cel()).filter(|name| *name != "*");
-            let namespace = exceptions.filter(|_| kind.role == Role::Exception).unwrap_or_default();
+            let namespace = match kind.role {
+                Role::Exception => exceptions.unwrap_or_default(),
+                // Whoever may write in another namespace must not be able to exempt it.
+                Role::Gatekeeper if kind.namespaced => &self.cluster.args.gatekeeper_namespace,
+                _ => "",
+            };
             let collection = resource.collection().within(namespace);
             // A watch moves to another version only when its own is no longer served.
             let is_sound =
@@ -131,6 +142,23 @@ impl<'a> Follower<'a> {
                 *source = Some((collection.clone(), Informer::start(&self.cluster.api, collection, options)));
             }
         }
+    }
+
+    /// Each template defines one.
+    fn add_constraint_kinds(&mut self, discovery: &Discovery) {
+        let is_constraint = |watched: &Watched| watched.kind.group == CONSTRAINT.group;
+        self.watched.retain(|watched| !is_constraint(watched) || watched.source.is_some());
+        let mut known: HashSet<_> =
+            self.watched.iter().filter(|it| is_constraint(it)).map(|it| it.plural.clone()).collect();
+        let served = discovery
+            .resources
+            .iter()
+            .filter(|it| it.group == CONSTRAINT.group && known.insert(it.plural.clone()));
+        self.watched.extend(served.map(|it| Watched {
+            kind: &CONSTRAINT,
+            plural: it.plural.clone(),
+            source: None,
+        }));
     }
 
     fn mirrors(&self) -> impl Iterator<Item = (&'static Kind, &Informer)> {
@@ -189,6 +217,7 @@ impl<'a> Follower<'a> {
         if changed {
             let limit = Some(self.cluster.args.max_global_context_entries).filter(|limit| *limit > 0);
             self.cluster.live.globals().set(catalog.globals(), limit.unwrap_or(usize::MAX));
+            self.cluster.live.sync(gatekeeper::synced(&catalog.entries, &discovery));
             let mut settings = self.config.engine_settings(&discovery);
             settings.tenants_call_services = self.cluster.args.allow_namespaced_http;
             self.gateway.set_broken_policies(catalog.entries.iter().filter(|it| it.fault.is_some()).count());
@@ -212,8 +241,13 @@ impl<'a> Follower<'a> {
             .collect();
         let (mut entries, mut changed, mut fresh) =
             (Vec::with_capacity(known.len() + 1), Vec::new(), Vec::new());
-        for (kind, mirror) in self.mirrors() {
-            let of_kind = self.catalog.entries.iter().filter(|entry| std::ptr::eq(entry.kind, kind));
+        for Watched { kind, plural, source } in &self.watched {
+            let (kind, Some((_, mirror))) = (*kind, source) else { continue };
+            let is_of_kind = |entry: &&Entry| {
+                let is_its_own = || entry.object.value().field("kind").text().eq_ignore_ascii_case(plural);
+                std::ptr::eq(entry.kind, kind) && (kind.group != CONSTRAINT.group || is_its_own())
+            };
+            let of_kind = self.catalog.entries.iter().filter(is_of_kind);
             let objects = if mirror.health().listed {
                 mirror.objects()
             } else {
@@ -253,6 +287,9 @@ impl<'a> Follower<'a> {
             self.gateway.record_reload("policies", entry.fault.is_none());
         }
         entries.extend(fresh);
+        if redefined && self.cluster.args.gatekeeper {
+            gatekeeper::link(&mut entries, self.cluster.args.gatekeeper_webhook(), discovery);
+        }
         (entries, redefined)
     }
 
@@ -274,6 +311,7 @@ impl<'a> Follower<'a> {
         if let Some(map) = &main {
             self.config = Config::parse(data(map.as_deref()), &mut problems);
             self.config.webhooks.excludes_bootstrap = self.cluster.args.exclude_bootstrap_resources;
+            self.config.webhooks.checks_gatekeepers = self.cluster.args.gatekeeper;
             self.cluster.violations.set_success_events(self.config.success_events);
         }
         if main.is_some() || metrics.is_some() {

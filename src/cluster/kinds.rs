@@ -8,6 +8,8 @@ pub enum Role {
     CleanupPolicy,
     GlobalContext,
     Report,
+    /// One of Gatekeeper's.
+    Gatekeeper,
 }
 
 /// Where a kind's status keeps its conditions.
@@ -20,6 +22,8 @@ pub enum StatusLayout {
     ConditionStatus,
     /// It has no conditions, but the times of an exception.
     Times,
+    /// `status.byPod`, which has no conditions.
+    ByPod,
 }
 
 /// A column of `kubectl get`: its name, its type and its path.
@@ -48,7 +52,10 @@ pub struct Kind {
 
 impl Kind {
     pub fn plural(&self) -> String {
-        crate::text::plural(self.kind)
+        match self.group {
+            "mutations.gatekeeper.sh" | "expansion.gatekeeper.sh" => self.kind.to_lowercase(),
+            _ => crate::text::plural(self.kind),
+        }
     }
 
     pub fn is_cel(&self) -> bool {
@@ -221,4 +228,44 @@ pub static KINDS: &[Kind] = &[
     CEL_EXCEPTION,
     REPORT,
     Kind { kind: "ClusterPolicyReport", short_name: "cpolr", namespaced: false, ..REPORT },
+];
+
+pub const TEMPLATE: Kind = Kind {
+    group: "templates.gatekeeper.sh",
+    kind: "ConstraintTemplate",
+    short_name: "",
+    storage: "v1",
+    role: Role::Gatekeeper,
+    status: StatusLayout::ByPod,
+    columns: &[],
+    watched: true,
+    ..CEL_POLICY
+};
+const ASSIGN: Kind = Kind { group: "mutations.gatekeeper.sh", kind: "Assign", ..TEMPLATE };
+const ALPHA: Kind = Kind { versions: &["v1alpha1"], storage: "v1alpha1", ..TEMPLATE };
+
+/// Stands for the kinds that templates define.
+pub static CONSTRAINT: Kind = Kind {
+    group: "constraints.gatekeeper.sh",
+    kind: "Constraint",
+    versions: &["v1beta1"],
+    storage: "v1beta1",
+    ..TEMPLATE
+};
+
+/// Watched only with `--gatekeeper`, which also has usher create the CRDs that are missing.
+pub static GATEKEEPER: &[Kind] = &[
+    TEMPLATE,
+    ASSIGN,
+    Kind { kind: "AssignMetadata", ..ASSIGN },
+    Kind { kind: "ModifySet", ..ASSIGN },
+    Kind { group: ASSIGN.group, kind: "AssignImage", ..ALPHA },
+    Kind {
+        group: "expansion.gatekeeper.sh",
+        kind: "ExpansionTemplate",
+        versions: &["v1beta1", "v1alpha1"],
+        ..ALPHA
+    },
+    Kind { group: "config.gatekeeper.sh", kind: "Config", namespaced: true, ..ALPHA },
+    Kind { group: "syncset.gatekeeper.sh", kind: "SyncSet", status: StatusLayout::None, ..ALPHA },
 ];

@@ -14,6 +14,7 @@ pub mod defaults;
 pub mod events;
 pub mod exception_use;
 mod follow;
+pub mod gatekeeper;
 mod installation;
 pub mod kinds;
 pub mod mode;
@@ -28,9 +29,12 @@ pub mod webhooks;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::sync::watch;
 
-pub use self::args::{Args, InstallationArgs, MatchPolicy, Role, dns_label};
+pub use self::args::{
+    Args, GATEKEEPER_NAMESPACE, GATEKEEPER_OPERATIONS, InstallationArgs, MatchPolicy, Role, dns_label,
+};
 use self::catalog::Catalog;
 use self::certificates::Certificates;
 pub use self::certificates::{Mounted, is_valid_for};
@@ -145,6 +149,8 @@ impl Cluster {
             exception_namespace,
             cel_exception_namespace,
             live: self.live.clone(),
+            catalog: self.catalog(),
+            gatekeeper_namespace: self.args.gatekeeper_namespace.clone(),
         };
         Hooks {
             lookup: self.live.clone(),
@@ -198,7 +204,7 @@ impl Cluster {
             }
         };
         tokio::join!(
-            served::follow(&self.api, &self.discovery),
+            served::follow(&self.api, self.args.watched_kinds().collect(), &self.discovery),
             self.modes.follow(&self.api, &self.installation, self.args.shadow),
             Follower::new(self, gateway).run(),
             self.modes.run_while(Mode::writes_status, || exception_use::record(
@@ -215,8 +221,12 @@ impl Cluster {
         let webhooks = async {
             let Some(admission) = &self.admission else { return };
             let (enforced, enforcement) = watch::channel(Enforcement::default());
-            let statuses =
-                self.modes.run_while(Mode::writes_status, || status::write(self, enforcement.clone()));
+            let write_statuses = || async {
+                let gatekeepers =
+                    self.args.gatekeeper.then(|| gatekeeper::status::write(self, enforcement.clone()));
+                tokio::join!(status::write(self, enforcement.clone()), OptionFuture::from(gatekeepers));
+            };
+            let statuses = self.modes.run_while(Mode::writes_status, write_statuses);
             tokio::join!(
                 admission.certificates.renew(),
                 Reconciler::new(self, admission).run(&enforced),

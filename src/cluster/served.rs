@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::kinds::KINDS;
+use super::kinds::Kind;
 use crate::kube::{Api, Backoff, Collection, Discovery, Informer, InformerOptions, Resource, Signal, key_of};
 
 /// Discovery trails the change that caused it, so it is read again after each of these pauses.
@@ -17,7 +17,7 @@ const SECOND_LOOKS_MS: [u64; 4] = [100, 400, 1500, 5000];
 const FURTHER_LOOKS: Duration = Duration::from_secs(5);
 
 /// Never returns. `served` is empty until an answer has every kind of policy whose CRD exists.
-pub async fn follow(api: &Api, served: &watch::Sender<Arc<Discovery>>) {
+pub async fn follow(api: &Api, kinds: Vec<&Kind>, served: &watch::Sender<Arc<Discovery>>) {
     let changed = Signal::default();
     let mut changes = changed.subscribe();
     let mirror = |api_version, plural| {
@@ -34,7 +34,8 @@ pub async fn follow(api: &Api, served: &watch::Sender<Arc<Discovery>>) {
     }
     let mut pauses = SECOND_LOOKS_MS.iter();
     loop {
-        let last_pause = if refresh(api, &crds, served).await { Duration::MAX } else { FURTHER_LOOKS };
+        let last_pause =
+            if refresh(api, &crds, &kinds, served).await { Duration::MAX } else { FURTHER_LOOKS };
         let pause = pauses.next().map_or(last_pause, |&pause| Duration::from_millis(pause));
         if timeout(pause, changes.changed()).await.is_ok() {
             pauses = SECOND_LOOKS_MS.iter();
@@ -46,7 +47,12 @@ pub async fn follow(api: &Api, served: &watch::Sender<Arc<Discovery>>) {
 }
 
 /// Returns whether the answer had every kind of policy whose CRD exists.
-async fn refresh(api: &Api, crds: &Informer, served: &watch::Sender<Arc<Discovery>>) -> bool {
+async fn refresh(
+    api: &Api,
+    crds: &Informer,
+    kinds: &[&Kind],
+    served: &watch::Sender<Arc<Discovery>>,
+) -> bool {
     let (known, mut backoff) = (Arc::clone(&served.borrow()), Backoff::default());
     let mut fresh = loop {
         match known.refreshed(api).await {
@@ -62,7 +68,7 @@ async fn refresh(api: &Api, crds: &Informer, served: &watch::Sender<Arc<Discover
     for resource in &fresh.resources {
         unlisted.remove(&crd_name(resource));
     }
-    let watched = KINDS.iter().filter(|kind| kind.watched).map(|kind| kind.crd_name());
+    let watched = kinds.iter().map(|kind| kind.crd_name());
     let awaited: Vec<_> = watched.filter(|name| unlisted.contains(name)).collect();
     // A new replica would take the kind for absent, and be ready without its policies.
     if known.resources.is_empty() && !awaited.is_empty() {

@@ -6,13 +6,15 @@ use std::time::Duration;
 use super::cel_rule::{self, CelRule};
 use super::classic::{self, ClassicRule};
 use super::cleanup::{self, CleanupRule};
+use super::gatekeeper::{self, ConstraintRule, MutatorRule, Part, Parts};
 use super::matching::Matcher;
 use super::validate::Enforcement;
 use super::variables::images::Extractors;
 use super::{CompiledException, Reaction, RuleResult, Scope, Settings, Snapshot, Verdict};
 use crate::expr::{Eval, precompiling};
+use crate::policy::cel::webhook_prefix;
 use crate::policy::{
-    Definition, Diagnostic, Diagnostics, FailurePolicy, Invalid, Loaded, Metadata, PolicySet,
+    Definition, Diagnostic, Diagnostics, FailurePolicy, Invalid, Loaded, Metadata, PolicySet, report_source,
 };
 
 /// The webhook call, or the background job, that a rule belongs to.
@@ -37,6 +39,8 @@ pub enum Family {
     /// ClusterPolicy and Policy.
     Classic,
     Cel,
+    /// Constraints and mutators, to which no exception applies.
+    Gatekeeper,
 }
 
 pub struct CompiledPolicy {
@@ -44,7 +48,7 @@ pub struct CompiledPolicy {
     pub kind: String,
     pub family: Family,
     pub metadata: Metadata,
-    /// `NAME`, or `NAMESPACE/NAME` for a namespaced policy.
+    /// `NAME`, or `NAMESPACE/NAME` for a namespaced policy. Gatekeeper's are `KIND/NAME`.
     pub key: String,
     /// As written, then those that autogen made.
     pub rules: Box<[Rule]>,
@@ -80,6 +84,8 @@ pub enum Body {
     Classic(ClassicRule),
     Cel(CelRule),
     Cleanup(CleanupRule),
+    Constraint(Box<ConstraintRule>),
+    Mutator(Box<MutatorRule>),
 }
 
 impl Rule {
@@ -99,7 +105,7 @@ impl Rule {
         match &self.body {
             Body::Classic(rule) => rule.reaction.as_deref(),
             Body::Cel(rule) => rule.reaction.as_deref(),
-            Body::Cleanup(_) => None,
+            Body::Cleanup(_) | Body::Constraint(_) | Body::Mutator(_) => None,
         }
     }
 }
@@ -117,6 +123,8 @@ impl Body {
             Self::Classic(rule) => rule.evaluate(scope, exceptions, result),
             Self::Cel(rule) => rule.evaluate(scope, exceptions, result).map(Some),
             Self::Cleanup(rule) => rule.evaluate(scope).map(Some),
+            Self::Constraint(rule) => rule.evaluate(scope, result),
+            Self::Mutator(rule) => rule.evaluate(scope).map(Some),
         }
     }
 }
@@ -126,6 +134,17 @@ impl CompiledPolicy {
     #[inline]
     pub fn namespace(&self) -> Option<&str> {
         Some(self.metadata.namespace.as_str()).filter(|namespace| !namespace.is_empty())
+    }
+
+    /// The `source` of its entries in reports.
+    pub fn report_source(&self) -> &'static str {
+        if self.family == Family::Gatekeeper { "gatekeeper" } else { report_source(&self.kind) }
+    }
+
+    /// What the names and paths of its webhooks start with. A constraint's kind can have any name.
+    #[inline]
+    pub fn webhook_prefix(&self) -> &'static str {
+        if self.family == Family::Gatekeeper { "" } else { webhook_prefix(&self.kind) }
     }
 
     /// What exceptions call it.
@@ -142,12 +161,13 @@ impl CompiledPolicy {
     }
 
     /// Policies run in this order. The CEL kinds mutate before the classic ones, as in Kyverno, and cluster-wide
-    /// policies are decided before any tenant's can use up the time.
+    /// policies are decided before any tenant's can use up the time. Gatekeeper's run by kind, and then by name.
     pub fn order(&self) -> impl Ord + use<'_> {
         let Metadata { name, namespace, .. } = &self.metadata;
         (
             !self.mutates_only_once(),
             !namespace.is_empty(),
+            (self.family == Family::Gatekeeper).then_some(&self.kind),
             self.family == Family::Classic,
             name,
             namespace,
@@ -161,6 +181,8 @@ impl CompiledPolicy {
 pub enum Compiled {
     Policy(Arc<CompiledPolicy>),
     Exception(Arc<CompiledException>),
+    /// One of Gatekeeper's objects that serve its policies.
+    Part(Part),
 }
 
 impl Compiled {
@@ -182,6 +204,7 @@ impl Compiled {
                 CompiledException::of_cel(exception).map(Arc::new).map(Self::Exception)
             }
             Definition::Cleanup(policy) => cleanup::compile(policy, loaded).map(Arc::new).map(Self::Policy),
+            Definition::Gatekeeper(object) => gatekeeper::compile(object, loaded),
             Definition::Binding(_) => Err(Invalid::new("a binding has no effect without its policy")),
         })
     }
@@ -198,13 +221,16 @@ impl Snapshot {
     }
 
     pub fn of(documents: impl IntoIterator<Item = Compiled>, settings: Settings) -> Self {
-        let (mut policies, mut exceptions) = (Vec::new(), Vec::new());
+        let (mut policies, mut exceptions, mut parts) = (Vec::new(), Vec::new(), Parts::default());
         for document in documents {
             match document {
                 Compiled::Policy(policy) => policies.push(policy),
                 Compiled::Exception(exception) => exceptions.push(exception),
+                Compiled::Part(part) => parts.add(part),
             }
         }
-        Self::new(policies, exceptions, settings)
+        let mut snapshot = Self::new(policies, exceptions, settings);
+        snapshot.gatekeeper = parts;
+        snapshot
     }
 }

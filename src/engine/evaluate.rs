@@ -55,8 +55,12 @@ impl Snapshot {
         subject.snapshot = Some(self);
         let subject = &*rt.arena().alloc(subject);
         let mut slots = self.slots(selection.phase, subject, rt);
-        if !slots.is_empty() && self.ignores(selection.phase, subject, rt)? {
-            slots = &[];
+        let mut expands = !self.gatekeeper.expansions.is_empty()
+            && selection.phase == Phase::Validate
+            && request.operation != Operation::Delete
+            && request.subresource.is_empty();
+        if (expands || !slots.is_empty()) && self.ignores(selection.phase, subject, rt)? {
+            (slots, expands) = (&[], false);
         }
         if let Policies::Rule(only, _) = selection.policies {
             slots = self.slots_of(only, slots);
@@ -85,8 +89,12 @@ impl Snapshot {
                 run.policy(&first.policy, entries.filter(|(_, entry)| selection.takes(entry)))?;
             }
         }
+        let selects = |policy: &CompiledPolicy| self.selects(selection, policy, request);
         if selection.phase == Phase::Mutate {
+            self.converge(&mut run, &selects, rt)?;
             run.reinvoke(&self.entries)?;
+        } else if expands {
+            self.expand(subject, 0, &selects, &mut run.results, rt)?;
         }
         rt.confine(None);
         rt.limit_waiting(None);

@@ -10,6 +10,7 @@ pub(crate) mod conditions;
 mod evaluate;
 mod exception;
 mod foreach;
+mod gatekeeper;
 pub(crate) mod generate;
 pub(crate) mod image_terms;
 pub(crate) mod images;

@@ -85,7 +85,7 @@ pub struct RuleResult<'a> {
     pub message: &'a str,
     /// For a bad status, with the overrides for the request's namespace applied.
     pub action: FailureAction,
-    /// The user is told of this result although it is a skip.
+    /// The user is told of this result although it is a skip, or because its constraint says `warn`.
     pub is_warning: bool,
     /// The object after this rule, if the rule changed it.
     pub patched: Option<Value<'a>>,
@@ -93,7 +93,7 @@ pub struct RuleResult<'a> {
     pub effects: &'a [Effect<'a>],
     /// The exceptions that matched.
     pub exceptions: &'a [&'a CompiledException],
-    /// The rule's `reportProperties`, filled in; null without any.
+    /// The rule's `reportProperties`, filled in; null without any. A constraint has its list of messages here.
     pub properties: Value<'a>,
     /// Measured only when the selection asks for it.
     pub duration: Option<Duration>,
@@ -113,7 +113,18 @@ impl<'a> RuleResult<'a> {
     /// Whether the policy asks for this result to be shown to the user.
     #[inline]
     pub fn is_announced(&self) -> bool {
-        self.policy.emit_warning || matches!(&self.rule.body, Body::Cel(rule) if rule.warns)
+        self.policy.emit_warning
+            || match &self.rule.body {
+                Body::Cel(rule) => rule.warns,
+                Body::Constraint(_) => self.is_warning,
+                _ => false,
+            }
+    }
+
+    /// For a bad status: a constraint's message for each violation, or else the one message.
+    pub fn violations(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let listed = self.properties.items();
+        listed.iter().map(|message| message.text()).chain(listed.is_empty().then_some(self.message))
     }
 
     /// Whether this result alone denies the request. Audit never does, whatever goes wrong.

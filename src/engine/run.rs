@@ -6,7 +6,7 @@ use super::exception::Candidates;
 use super::index::Slot;
 use super::snapshot::Entry;
 use super::{
-    Body, CompiledException, CompiledPolicy, Origin, Phase, Rule, RuleResult, Scope, Status, Subject,
+    Body, CompiledException, CompiledPolicy, Family, Origin, Phase, Rule, RuleResult, Scope, Status, Subject,
     Verdict, workloads,
 };
 use crate::expr::{Eval, Halt, Note, Runtime};
@@ -118,10 +118,11 @@ impl<'a> Run<'a> {
     }
 
     /// Whether the request is mere upkeep of an object for which the rule would have had this result before.
+    /// Gatekeeper makes no such allowance.
     #[cold]
     fn is_excused(&mut self, entry: &'a Entry, result: &RuleResult<'a>) -> Result<bool, Halt> {
         let (rt, subject) = (self.rt, self.subject);
-        if !workloads::is_upkeep(subject.request) {
+        if entry.policy.family == Family::Gatekeeper || !workloads::is_upkeep(subject.request) {
             return Ok(false);
         }
         let mut before = undecided(result.slot, entry, result.rule);

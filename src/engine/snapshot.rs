@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::exception::Exceptions;
+use super::gatekeeper::Parts;
 use super::index::{Index, IndexKey, Slot};
 use super::{CompiledException, CompiledPolicy, Gvk, Phase, Reaction, Request, Rule, Settings, Subject};
 use crate::expr::Runtime;
@@ -16,6 +17,7 @@ pub struct Snapshot {
     policies: Vec<Arc<CompiledPolicy>>,
     pub(super) entries: Vec<Entry>,
     pub(super) exceptions: Exceptions,
+    pub(super) gatekeeper: Parts,
     indexes: HashMap<Phase, Index>,
     /// By their usual resource name, since the request for a subresource does not name its parent's kind.
     parent_kinds: HashMap<String, Box<str>>,

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::{Gvk, Origin, Request};
+use crate::expr::rego::Data;
 use crate::expr::{Eval, Query, Runtime};
 use crate::policy::Operation;
 use crate::value::{Object, Value};
@@ -20,6 +21,10 @@ pub struct Subject<'a> {
     pub is_prior: bool,
     /// The match conditions of the policy's webhook are known to hold.
     pub met_conditions: bool,
+    /// An ExpansionTemplate has made it up.
+    pub(super) is_generated: bool,
+    /// The request as Rego reads it.
+    pub(super) review: Cell<Option<&'a Data>>,
     /// For its settings, and for the one kind of rule that asks what other rules have found.
     pub(super) snapshot: Option<&'a super::Snapshot>,
     request_value: Lazy<'a>,
@@ -59,6 +64,8 @@ impl<'a> Subject<'a> {
             object: request.current_object(),
             is_prior: false,
             met_conditions: false,
+            is_generated: false,
+            review: Cell::new(None),
             snapshot: None,
             request_value: Lazy(Cell::new(Some(Ok(request.value)))),
             as_pod: Lazy::default(),
@@ -71,7 +78,14 @@ impl<'a> Subject<'a> {
     /// The same request after a mutation.
     pub fn with_object(&self, object: Value<'a>, rt: &Runtime<'a>) -> &'a Self {
         let [request_value, as_pod, images] = Default::default();
-        rt.arena().alloc(Self { object, request_value, as_pod, images, ..self.clone() })
+        rt.arena().alloc(Self {
+            object,
+            request_value,
+            as_pod,
+            images,
+            review: Cell::new(None),
+            ..self.clone()
+        })
     }
 
     /// The creation of the object that this UPDATE replaces.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::rego::Inventory;
 use super::{Halt, Kinds};
 use crate::value::{Document, Value};
 
@@ -129,6 +130,11 @@ impl Wait<'static> {
 pub trait Lookup {
     /// Answers `query`. Without `wait` it must not block: what is not at hand is a [`Halt::Miss`].
     fn fetch(&self, query: &Query<'_>, wait: Option<Wait<'_>>) -> Result<Arc<Document>, LookupError>;
+
+    /// The objects that Gatekeeper's templates read as `data.inventory`. `wait` is as for [`Self::fetch`].
+    fn inventory(&self, _wait: Option<Wait<'_>>) -> Result<Inventory, LookupError> {
+        Err(LookupError::Failed("data.inventory cannot be looked up without a cluster".into()))
+    }
 
     /// Whether a GlobalContextEntry is made from Secrets. Its projections do not show that.
     fn holds_secrets(&self, _entry: &str) -> bool {

@@ -10,6 +10,7 @@ mod metered;
 mod patterns;
 mod random;
 mod reads;
+pub mod rego;
 mod requirement;
 mod runtime;
 pub mod template;

@@ -66,13 +66,28 @@ pub fn compile<'a>(pattern: &str, rt: &Runtime<'a>) -> Eval<'a, Arc<Regex>> {
         rt.spend(COMPILE_FUEL * (MAX_COMPILED_BYTES / SMALL_BYTES))?;
         return go_regex::compile(pattern).map(Arc::new).map_err(refused);
     };
+    Ok(remember(pattern, regex))
+}
+
+/// For Rego, which pays for its time as a whole.
+pub fn compile_unmetered(pattern: &str) -> Result<Arc<Regex>, RegexError> {
+    if let Some(regex) = REMEMBERED.read().get(pattern) {
+        return Ok(Arc::clone(regex));
+    }
+    match go_regex::compile_within(pattern, SMALL_BYTES) {
+        Some(regex) => Ok(remember(pattern, Arc::new(regex))),
+        None => go_regex::compile(pattern).map(Arc::new),
+    }
+}
+
+fn remember(pattern: &str, regex: Arc<Regex>) -> Arc<Regex> {
     let mut remembered = REMEMBERED.write();
     // Only patterns that never recur fill it, and those that do are soon back.
     if remembered.len() >= MAX_REMEMBERED {
         remembered.clear();
     }
     remembered.insert(pattern.into(), Arc::clone(&regex));
-    Ok(regex)
+    regex
 }
 
 #[cfg(test)]

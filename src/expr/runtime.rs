@@ -16,6 +16,7 @@ use self::derived::Lasting;
 use self::tenants::Share;
 pub use self::tenants::Tenants;
 use super::cel::SharedValues;
+use super::rego::Inventory;
 use super::trail::{Note, Trail};
 use super::{Claim, Eval, Fault, Halt, Lookup, LookupError, Query, Wait};
 use crate::value::{ArenaString, Document, Object, Value};
@@ -288,6 +289,16 @@ impl<'a> Runtime<'a> {
         let result = evaluate();
         self.forgives_absence.set(outer);
         result
+    }
+
+    /// The fuel that is left, and the deadline, for work that cannot count its steps.
+    pub(super) fn remaining(&self) -> (u64, Option<Instant>) {
+        (self.tank.get() + self.reserve.get(), self.budget.get().deadline)
+    }
+
+    pub(super) fn inventory(&self) -> Eval<'a, Inventory> {
+        let wait = self.budget.get().deadline.map(Wait::until);
+        self.lookup.inventory(wait).map_err(|error| self.lookup_fault(error))
     }
 
     /// Call before anything that blocks the thread.

@@ -11,6 +11,7 @@ use serde_json::Value as Json;
 
 use super::invalid::UNKNOWN_FIELD;
 use super::{Invalid, Locate};
+use crate::value::RESERVED_KEY;
 
 /// Reads `json` as a `T`. A misspelt field or variant comes back with its path and a suggestion.
 pub fn decode<T: DeserializeOwned>(json: &Json) -> Result<T, Invalid> {
@@ -194,6 +195,9 @@ impl<'de> de::MapAccess<'de> for Members<'_> {
         S: DeserializeSeed<'de>,
     {
         self.current = self.rest.next();
+        if self.current.is_some_and(|(key, _)| key == RESERVED_KEY) {
+            return Err(Invalid::new("this key is reserved").within(RESERVED_KEY));
+        }
         self.current.map(|(key, _)| seed.deserialize(StrDeserializer::new(key)).within(key)).transpose()
     }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
-use super::{Invalid, Metadata, cel, classic, cleanup, decode, nearest};
+use super::{Invalid, Metadata, cel, classic, cleanup, decode, gatekeeper, nearest};
 
 /// A policy or an exception that has passed the checks at load.
 #[derive(Clone, Debug)]
@@ -16,6 +16,7 @@ pub enum Definition {
     Cleanup(cleanup::Policy),
     /// A [`PolicySet`](super::PolicySet) has none: it moves each into its policy.
     Binding(cel::Binding),
+    Gatekeeper(gatekeeper::Object),
 }
 
 /// A kind that usher reads.
@@ -90,6 +91,9 @@ struct Envelope {
 impl Definition {
     /// Reads and checks one object, from a file or from the cluster. Doubts go to `warnings`.
     pub fn from_json(json: &Json, warnings: &mut Vec<Invalid>) -> Result<Self, Invalid> {
+        if Self::is_gatekeepers(json) {
+            return gatekeeper::Object::read(json).map(Self::Gatekeeper);
+        }
         let Envelope { api_version, kind, mut metadata, .. } = decode(json)?;
         let kind = Kind::find(&api_version, &kind)?;
         if metadata.name.is_empty() {
@@ -112,7 +116,18 @@ impl Definition {
             Self::CelException(exception) => &exception.metadata,
             Self::Cleanup(policy) => &policy.metadata,
             Self::Binding(binding) => &binding.metadata,
+            Self::Gatekeeper(object) => &object.metadata,
         }
+    }
+
+    pub fn gatekeeper(&self) -> Option<&gatekeeper::Object> {
+        if let Self::Gatekeeper(object) = self { Some(object) } else { None }
+    }
+
+    /// Whether `json` is meant as one of Gatekeeper's objects.
+    pub fn is_gatekeepers(json: &Json) -> bool {
+        let text = |field| json.get(field).and_then(Json::as_str).unwrap_or_default();
+        gatekeeper::is_meant(group_and_version(text("apiVersion")).0, text("kind"))
     }
 
     /// Whether `json` is meant as a policy or an exception, though perhaps of a kind that usher lacks or
@@ -123,6 +138,7 @@ impl Definition {
         match group {
             "kyverno.io" | "policies.kyverno.io" => !matches!(kind, "GlobalContextEntry" | "UpdateRequest"),
             "admissionregistration.k8s.io" => kind.contains("AdmissionPolicy"),
+            _ if Self::is_gatekeepers(json) => true,
             _ if nearest(group, &["kyverno.io", "policies.kyverno.io"]).is_some() => kind.contains("Polic"),
             _ => {
                 let has_rules = json.pointer("/spec/rules/0/match").is_some();

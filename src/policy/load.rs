@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::{Definition, Diagnostic, Diagnostics, Invalid, Located, Origin, Source, cel, files};
+use super::{Definition, Diagnostic, Diagnostics, Invalid, Located, Origin, Source, cel, files, gatekeeper};
 
 /// A policy or an exception, with the object it was read from.
 #[derive(Clone, Debug)]
@@ -72,6 +72,7 @@ impl PolicySet {
             }
         }
         cel::bind(&mut set, &mut errors);
+        gatekeeper::link(&mut set.items, &mut errors);
         set.warn_of_repeated_names();
         (set, errors)
     }

@@ -11,6 +11,7 @@ mod decode;
 mod definition;
 mod diagnostic;
 pub mod files;
+pub mod gatekeeper;
 mod invalid;
 mod kind;
 mod load;

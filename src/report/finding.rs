@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::ResultKind;
 use super::mutated::mutated_fields;
 use crate::engine::{Body, CompiledPolicy, Family, Phase, Rule, RuleResult};
-use crate::policy::{SEVERITIES, StringMap, report_source};
+use crate::policy::{SEVERITIES, StringMap};
 use crate::value::Value;
 
 const CLASSIC_SOURCE: &str = "kyverno";
@@ -100,7 +100,7 @@ impl Finding {
         let severity = annotation("policies.kyverno.io/severity");
         let scored = annotation("policies.kyverno.io/scored") != "false";
         Self {
-            source: report_source(&policy.kind).into(),
+            source: policy.report_source().into(),
             policy: policy.key.clone(),
             rule: String::new(),
             category: annotation("policies.kyverno.io/category").into(),
@@ -152,7 +152,7 @@ impl Finding {
 
 /// The key that the findings of `rule` have.
 pub fn rule_key<'k>(policy: &'k CompiledPolicy, rule: &'k Rule) -> RuleKey<'k> {
-    [report_source(&policy.kind), &policy.key, if policy.family == Family::Classic { &rule.name } else { "" }]
+    [policy.report_source(), &policy.key, if policy.family == Family::Classic { &rule.name } else { "" }]
 }
 
 /// A report's properties are text, so any other value is written as JSON.

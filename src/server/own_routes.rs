@@ -50,8 +50,11 @@ pub(super) async fn check_definition(gateway: &Arc<Gateway>, received: Received)
             }
         };
     let warnings: Vec<_> = judgement.iter().flatten().map(String::as_str).collect();
-    let answer =
-        Answer { denial: judgement.as_ref().err().map(String::as_str), patch: None, warnings: &warnings };
+    let answer = Answer {
+        denial: judgement.as_ref().err().map(String::as_str),
+        warnings: &warnings,
+        ..Answer::default()
+    };
     answer_unread(&body, |reviewer, body| reviewer.answer(body, &answer))
 }
 

@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_json::Value as Json;
+
 use super::Gateway;
 use super::policy_bundle::PolicyBundle;
 use super::watch::{Watched, hash_of};
@@ -26,13 +28,13 @@ pub struct PolicyFiles {
     bundles: Vec<PolicyBundle>,
     /// The documents in force, by the hash of the files that were loaded together.
     loaded: HashMap<u64, Arc<[Document]>>,
-    /// Whether a file holds one of Kubernetes' own policies or a binding, by the hash of the file.
-    holds_native: HashMap<u64, bool>,
+    /// Whether a file holds one of Kubernetes' own policies, a binding or an object of Gatekeeper's, by the hash of the file.
+    holds_linked: HashMap<u64, bool>,
 }
 
 impl PolicyFiles {
     pub fn new(paths: Vec<PathBuf>) -> Self {
-        Self { paths, bundles: Vec::new(), loaded: HashMap::new(), holds_native: HashMap::new() }
+        Self { paths, bundles: Vec::new(), loaded: HashMap::new(), holds_linked: HashMap::new() }
     }
 
     #[must_use]
@@ -60,15 +62,15 @@ impl PolicyFiles {
         Ok(snapshot)
     }
 
-    /// Kubernetes' own policies may have their bindings and parameters in any other file. If there is one, all
-    /// files are loaded together.
+    /// Kubernetes' own policies may have their bindings and parameters in any other file, and constraints their
+    /// templates. If there is one, all files are loaded together.
     fn are_linked(&mut self, sources: &[Arc<Source>]) -> bool {
-        let holds_native = sources.iter().map(|source| {
+        let holds_linked = sources.iter().map(|source| {
             let hash = hash_of(source);
-            (hash, self.holds_native.get(&hash).copied().unwrap_or_else(|| holds_native(source)))
+            (hash, self.holds_linked.get(&hash).copied().unwrap_or_else(|| holds_linked(source)))
         });
-        self.holds_native = holds_native.collect();
-        self.holds_native.values().any(|&holds| holds)
+        self.holds_linked = holds_linked.collect();
+        self.holds_linked.values().any(|&holds| holds)
     }
 
     /// Names the documents that several groups define. Loading a group warns of those that it repeats itself.
@@ -80,9 +82,15 @@ impl PolicyFiles {
 }
 
 /// A file that cannot be parsed holds none, and loading it reports why.
-fn holds_native(source: &Arc<Source>) -> bool {
+fn holds_linked(source: &Arc<Source>) -> bool {
     let documents = source.documents().unwrap_or_default();
-    documents.iter().any(|it| it.api_version().starts_with(NATIVE_GROUP) && Definition::is_meant(&it.json))
+    documents.iter().any(|it| is_linked(&it.json) && Definition::is_meant(&it.json))
+}
+
+/// Whether other documents have a say in what this one compiles to.
+fn is_linked(document: &Json) -> bool {
+    document["apiVersion"].as_str().is_some_and(|it| it.starts_with(NATIVE_GROUP))
+        || Definition::is_gatekeepers(document)
 }
 
 fn compile_files(
@@ -97,9 +105,9 @@ fn compile_files(
     }
     let documents = set.items.iter().filter_map(|item| {
         let hash = hash_of(item.json.to_string());
-        // A native policy's bindings and parameters are compiled into it, and its hash does not cover them.
-        let is_native = item.json["apiVersion"].as_str().is_some_and(|it| it.starts_with(NATIVE_GROUP));
-        let known = known.get(&hash).filter(|_| !is_native);
+        // What is linked to a policy is compiled into it, and its hash does not cover that.
+        let known =
+            known.get(&hash).filter(|_| !is_linked(&item.json) || item.kind() == "ConstraintTemplate");
         let compiled = known.map_or_else(|| Compiled::new(item), |&known| Ok(known.clone()));
         Some(Document {
             hash,

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use super::route::{Audience, Webhook};
 use crate::engine::{CompiledPolicy, Phase, Snapshot};
 use crate::policy::FailurePolicy;
-use crate::policy::cel::webhook_prefix;
 
 /// Time for a new leader to be elected and to change the webhook configuration.
 const OVERLAP: Duration = Duration::from_secs(60);
@@ -91,11 +90,11 @@ impl Routing<'_> {
     pub fn serves(self, webhook: &Webhook, policy: &CompiledPolicy) -> bool {
         let Some(class) = webhook.class else { return true };
         let Some(published) = self.published else {
-            let is_of_kind = webhook.prefix.is_empty() || webhook.prefix == webhook_prefix(&policy.kind);
+            let is_of_kind = webhook.prefix.is_empty() || webhook.prefix == policy.webhook_prefix();
             return is_of_kind
                 && webhook.audience.policy().map_or(policy.failure_policy == class, |it| it == policy.key);
         };
-        let prefix = || webhook_prefix(&policy.kind);
+        let prefix = || policy.webhook_prefix();
         let is_shared = || {
             let has_own = policy.has_match_conditions && published.own_webhooks.contains(&policy.key);
             policy.failure_policy == class && !has_own || self.former.include(policy, class)

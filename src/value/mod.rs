@@ -19,7 +19,7 @@ pub mod yaml;
 pub use derivation::Derivation;
 pub use document::Document;
 pub use object::{Member, Members, Object};
-pub use parse::ParseError;
+pub use parse::{ParseError, RESERVED_KEY, exact_json};
 pub use parser::{MAX_DEPTH, Parser};
 pub use write::{Escape, GoValue, write_json_string};
 

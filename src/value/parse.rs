@@ -1,6 +1,9 @@
 //! JSON text to a value, through simd-json.
 
+use std::sync::LazyLock;
+
 use bumpalo::Bump;
+use memchr::memmem::Finder;
 
 use super::{Value, repair, tape};
 
@@ -29,4 +32,14 @@ impl<'a> Value<'a> {
         let nodes = arena.alloc_slice_copy(&simd_json::to_tape(input)?.0);
         Ok(tape::to_value(nodes, arena).without_duplicate_keys(arena))
     }
+}
+
+/// regorus switches on serde_json's feature `raw_value`, with which a `Json` takes an object that starts with this
+/// key for the JSON in that key's text.
+pub const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+
+/// Parses with serde_json, which keeps numbers exact. `None` leaves the text to another parser.
+pub fn exact_json(text: &[u8]) -> Option<serde_json::Value> {
+    static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(RESERVED_KEY));
+    FINDER.find(text).is_none().then(|| serde_json::from_slice(text).ok())?
 }

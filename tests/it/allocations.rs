@@ -37,6 +37,23 @@ fn the_examples_allocate_nothing() {
 }
 
 #[test]
+fn gatekeepers_templates_in_cel_and_its_mutators_allocate_nothing() {
+    let Some(library) = shared("gatekeeper") else { return };
+    for template in ["privileged-containers", "capabilities", "seccompv2"] {
+        assert_no_allocation(
+            library.join("library/pod-security-policy").join(template),
+            Phase::Validate,
+            &PODS,
+        );
+    }
+    assert_no_allocation(
+        library.join("mutation/pod-security-policy/users"),
+        Phase::Mutate,
+        &["pod-typical-mutating"],
+    );
+}
+
+#[test]
 fn the_reference_workloads_allocate_nothing() {
     let Some(workloads) = shared("workloads") else { return };
     assert_no_allocation(workloads.join("pss-classic.yaml"), Phase::Validate, &PODS);

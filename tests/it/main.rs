@@ -37,6 +37,7 @@ mod doctor;
 mod explain;
 mod first_install;
 mod fuzz;
+mod gatekeeper;
 mod harness;
 mod images;
 mod jmespath;

@@ -31,7 +31,7 @@ aggregateReports backgroundScan mutatingAdmissionPolicyReports policyReports rep
 
 {{/* Takes a flag's name, and gives it back if it is spelt as usher's are. None of Kyverno's has a hyphen. */}}
 {{- define "usher.ownFlag" }}
-{{- regexFind "^([a-z]+(-[a-z]+)+|cluster|context|kubeconfig|listen|name|namespace|openreports|record|role|shadow|workers)$" . }}
+{{- regexFind "^([a-z]+(-[a-z]+)+|cluster|context|gatekeeper|kubeconfig|listen|name|namespace|openreports|record|role|shadow|workers)$" . }}
 {{- end }}
 
 {{/* Takes a map of switches, and gives the names of those that are on. */}}
@@ -85,6 +85,10 @@ aggregateReports backgroundScan mutatingAdmissionPolicyReports policyReports rep
 }}
 {{- if eq (toJson ($features.registryClient).credentialHelpers) "[]" }}
 {{- $_ := set $flags "registry-credential-helpers" "default" }}
+{{- end }}
+{{- if (.Values.gatekeeper).enabled }}
+{{- $own := .Values.gatekeeper }}
+{{- $_ := merge $flags (dict "gatekeeper" true "gatekeeper-namespace" $own.namespace "gatekeeper-operations" $own.operations "gatekeeper-exempt-namespaces" $own.exemptNamespaces) }}
 {{- end }}
 {{- if ($features.tuf).enabled }}
 {{- $tuf := $features.tuf }}

@@ -30,6 +30,23 @@ rules:
 {{- if $works }}
 {{ $.Files.Get "files/rules/background.yaml" | trim }}
 {{- end }}
+{{- if ($.Values.gatekeeper).enabled }}
+{{- $groups := "[config.gatekeeper.sh, constraints.gatekeeper.sh, expansion.gatekeeper.sh, mutations.gatekeeper.sh, syncset.gatekeeper.sh, templates.gatekeeper.sh]" }}
+- apiGroups: {{ $groups }}
+  resources: ["*"]
+  verbs: [get, list, watch]
+{{- if not $.Values.shadow }}
+- apiGroups: {{ $groups }}
+  resources: ["*/status"]
+  verbs: [patch]
+{{- end }}
+{{- if and $admits (not $.Values.shadow) }}
+# Each template defines a CRD, whose name is not known beforehand.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [create, patch]
+{{- end }}
+{{- end }}
 {{- range $controllers }}
 {{- $rbac := (index $.Values (print . "Controller")).rbac }}
 {{- range concat ((($rbac).coreClusterRole).extraResources | default list) ((($rbac).clusterRole).extraResources | default list) }}

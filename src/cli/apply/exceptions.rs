@@ -19,6 +19,7 @@ pub fn write(out: &mut Vec<u8>, evaluation: &Evaluation, args: &Args) -> Result<
     for (response, rule) in violations {
         let (policy, resource) = (response.policy, evaluation.resource);
         if policy.compiled.api_version.starts_with("admissionregistration.k8s.io/")
+            || policy.compiled.family == Family::Gatekeeper
             || resource.payload.is_some()
         {
             let violation = format!("{} violates the {} {}", resource.path(), policy.kind(), policy.name());
@@ -40,7 +41,7 @@ fn exception(policy: &PolicyInfo, rule: &RuleResult, resource: &Resource, ttl: i
     }
     let (api_version, spec) = match policy.compiled.family {
         Family::Classic => ("kyverno.io/v2beta1", classic_spec(policy, rule, resource)),
-        Family::Cel => ("policies.kyverno.io/v1beta1", cel_spec(policy, resource)),
+        Family::Cel | Family::Gatekeeper => ("policies.kyverno.io/v1beta1", cel_spec(policy, resource)),
     };
     json!({ "apiVersion": api_version, "kind": "PolicyException", "metadata": metadata, "spec": spec })
 }

@@ -13,8 +13,8 @@ use crate::policy::cel::ResourceRule;
 /// `ClusterPolicy NAME`, or `Policy NAMESPACE/NAME`.
 pub fn title(entry: &Entry) -> String {
     match key_of(entry.object.value()) {
-        ("", name) => format!("{} {name}", entry.kind.kind),
-        (namespace, name) => format!("{} {namespace}/{name}", entry.kind.kind),
+        ("", name) => format!("{} {name}", entry.object.value().field("kind").text()),
+        (namespace, name) => format!("{} {namespace}/{name}", entry.object.value().field("kind").text()),
     }
 }
 

@@ -12,6 +12,7 @@ use crate::cli::survey::{Survey, unreachable};
 use crate::cli::{Error, Result, terminal};
 use crate::cluster::Installation;
 use crate::cluster::catalog::{Content, Entry};
+use crate::cluster::gatekeeper;
 use crate::cluster::kinds::Role;
 use crate::cluster::webhooks::Stage;
 use crate::engine::{
@@ -65,6 +66,7 @@ async fn gather(args: &Args) -> Result<(Survey, Live, Vec<(Json, Json)>)> {
     keep_what_is_in_force(&mut survey, args);
     let live = Live::new(survey.api.clone(), Gate::allowing(args.allow_egress.clone()), RESPONSE_LIMIT);
     live.globals().set(survey.catalog.globals(), usize::MAX);
+    live.sync(gatekeeper::synced(&survey.catalog.entries, &survey.discovery));
     Ok((survey, live, requests))
 }
 

@@ -59,7 +59,7 @@ impl RuleTrace<'_, '_> {
                 let own = format!("{}/{}/{}", resource.group, resource.version, resource.resource);
                 (own.trim_start_matches('/').to_owned(), named.any(|it| it == resource.resource))
             }
-            Written::Unknown => (kind.clone(), false),
+            Written::Gatekeeper(_) | Written::Unknown => (kind.clone(), false),
         };
         if !is_named {
             return Link::Kind
@@ -145,6 +145,13 @@ impl RuleTrace<'_, '_> {
             }
             Written::Cel(policy) => {
                 policy.frame.match_constraints.exclude_resource_rules.iter().map(rule_fields).collect()
+            }
+            Written::Gatekeeper(_) => {
+                let detail = format!(
+                    "{} is among its excludedNamespaces, or exempt by the Config or its label",
+                    self.subject.namespace
+                );
+                return Link::Exclude.stops(detail, "take that exemption out");
             }
             Written::Unknown => Vec::new(),
         };

@@ -4,12 +4,13 @@ use crate::cli::report::listed;
 use crate::engine::matching::Miss;
 use crate::policy::cel::{self, ResourceRule};
 use crate::policy::classic::{self, MatchResources, ResourceFilter};
-use crate::policy::{Definition, LabelOperator, LabelSelector, StringMap};
+use crate::policy::{Definition, LabelOperator, LabelSelector, StringMap, gatekeeper};
 
 #[derive(Clone, Copy)]
 pub enum Written<'w> {
     Classic(&'w classic::Policy, &'w classic::Rule),
     Cel(&'w cel::Policy),
+    Gatekeeper(&'w gatekeeper::Match),
     Unknown,
 }
 
@@ -24,6 +25,9 @@ impl<'w> Written<'w> {
                 rule.map_or(Self::Unknown, |rule| Self::Classic(policy, rule))
             }
             Some(Definition::Cel(policy)) => Self::Cel(policy),
+            Some(Definition::Gatekeeper(object)) => {
+                object.matching().map_or(Self::Unknown, |it| Self::Gatekeeper(it.0))
+            }
             _ => Self::Unknown,
         }
     }
@@ -39,6 +43,16 @@ impl<'w> Written<'w> {
                     ("namespaceSelector", selector(&constraints.namespace_selector)),
                 ];
                 constraints.resource_rules.iter().flat_map(rule_fields).chain(selectors).collect()
+            }
+            Self::Gatekeeper(matching) => {
+                let kinds = matching.group_kinds().into_iter().filter(|it| *it != ["*", "*"]);
+                vec![
+                    ("kinds", listed(kinds.map(|it| it.join("/").trim_start_matches('/').to_owned()))),
+                    ("namespaces", listed(&matching.namespaces)),
+                    ("names", matching.name.clone()),
+                    ("selector", selector(&matching.label_selector)),
+                    ("namespaceSelector", selector(&matching.namespace_selector)),
+                ]
             }
             Self::Unknown => Vec::new(),
         };
@@ -56,7 +70,7 @@ impl<'w> Written<'w> {
                 [rule.cel_preconditions.as_slice(), policy.spec.match_conditions()]
             }
             Self::Cel(policy) => [policy.frame.match_conditions.as_slice(), &[]],
-            Self::Unknown => return None,
+            Self::Gatekeeper(_) | Self::Unknown => return None,
         };
         conditions.into_iter().flatten().find(|it| it.name == name).map(|it| it.expression.as_str())
     }

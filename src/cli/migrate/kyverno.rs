@@ -63,6 +63,12 @@ impl GitOps {
 
 impl Kyverno {
     pub async fn find(api: &Api) -> Result<Self> {
+        Self::if_installed(api)
+            .await?
+            .ok_or_else(|| Error::new("the cluster has no Deployment of Kyverno 1.10 or later"))
+    }
+
+    pub async fn if_installed(api: &Api) -> Result<Option<Self>> {
         let selector = format!("{COMPONENT} in ({})", CONTROLLERS.join(","));
         let mut deployments =
             all(api, &Collection::new("apps/v1", "deployments").labelled(&selector)).await?;
@@ -72,7 +78,7 @@ impl Kyverno {
             deployments.iter().map(Document::value).filter(|it| label(*it, COMPONENT) == Some(ADMISSION));
         let admission = match (admitting.next(), admitting.next()) {
             (Some(only), None) => only,
-            (None, _) => return Err(Error::new("the cluster has no Deployment of Kyverno 1.10 or later")),
+            (None, _) => return Ok(None),
             _ => return Err(Error::new("the cluster has more than one Kyverno; remove all but one")),
         };
         let part_of = label(admission, "app.kubernetes.io/part-of").unwrap_or("kyverno");
@@ -86,7 +92,7 @@ impl Kyverno {
                 .map(|(namespace, name)| helm::Release { namespace: namespace.into(), name: name.into() }),
             git_ops: GitOps::of(admission),
         };
-        Ok(Self { deployments, footprint })
+        Ok(Some(Self { deployments, footprint }))
     }
 
     pub fn namespace(&self) -> &str {

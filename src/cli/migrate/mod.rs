@@ -5,6 +5,7 @@
 
 mod finish;
 mod freeze;
+mod gatekeeper;
 mod helm;
 mod kyverno;
 mod objects;
@@ -35,7 +36,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Step {
-    /// Say what the move would change, and write a backup, usher's values and its RBAC. Changes nothing
+    /// Say what the move would change, and write a backup, usher's values and its RBAC, for Gatekeeper too. Changes nothing
     Plan {
         #[command(flatten)]
         folder: Folder,

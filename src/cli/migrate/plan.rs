@@ -8,6 +8,7 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 
+use super::gatekeeper::Gatekeeper;
 use super::kyverno::{ADMISSION, GitOps, Kyverno};
 use super::objects::as_yaml;
 use super::rights::{Grants, Needs};
@@ -16,8 +17,11 @@ use super::{Migration, obstacles, protect, say, values};
 use crate::cli::report::{listed, one_line};
 use crate::cli::survey::Survey;
 use crate::cli::{Error, Exit, Result};
+use crate::cluster::catalog::Entry;
 use crate::cluster::config::Config;
+use crate::cluster::kinds::Role;
 use crate::cluster::mode::Mode;
+use crate::kube::Api;
 use crate::lookups::images::{self, Images};
 use crate::lookups::live::{Gate, Live};
 use crate::value::{Document, Value, yaml};
@@ -32,28 +36,61 @@ const HEADING: &str =
     "# `usher migrate plan` writes this file anew each time, so keep your own changes in another.\n";
 
 pub async fn run(migration: &Migration, folder: &Path) -> Result<Exit> {
-    let (api, kyverno) = (&migration.api, Kyverno::find(&migration.api).await?);
+    let api = &migration.api;
+    let (kyverno, gatekeeper) = (Kyverno::if_installed(api).await?, Gatekeeper::find(api).await?);
+    if kyverno.is_none() && gatekeeper.is_none() {
+        return Err(Error::new(
+            "the cluster has no Deployment of Kyverno 1.10 or later, and none of Gatekeeper",
+        ));
+    }
+    let (mut is_blocked, has_kyverno) = (false, kyverno.is_some());
+    if let Some(kyverno) = kyverno {
+        is_blocked |= for_kyverno(migration, kyverno, folder).await?;
+    }
+    if let Some(gatekeeper) = gatekeeper {
+        if has_kyverno {
+            say("");
+        }
+        is_blocked |= for_gatekeeper(api, &gatekeeper, &folder.join("gatekeeper")).await?;
+    }
+    Ok(Exit::failure_if(is_blocked))
+}
+
+/// Says whether anything blocks the move.
+async fn for_gatekeeper(api: &Api, gatekeeper: &Gatekeeper, folder: &Path) -> Result<bool> {
+    let entries = &gatekeeper.catalog.entries;
+    let backup = back_up(folder, entries.iter().map(|it| &*it.object))?;
+    write(folder, VALUES_FILE, &format!("{HEADING}{}", yaml::to_string(&gatekeeper.values())))?;
+    write(folder, RBAC_FILE, &format!("{HEADING}{}", as_yaml([gatekeeper.role()])))?;
+    let sections = [
+        ("Blocks the move".to_owned(), gatekeeper.blocking()),
+        ("Totals that differ from Gatekeeper's audit".to_owned(), gatekeeper.differences(api).await?),
+        ("Worth a look".to_owned(), gatekeeper.worth_a_look()),
+    ];
+    let introduction = format!("Gatekeeper in the namespace {}", gatekeeper.namespace);
+    say(summary(&introduction, &carried(entries), &sections, folder, &backup)?
+        + "Left to do: the steps in docs/gatekeeper.md");
+    Ok(!sections[0].1.is_empty())
+}
+
+/// Says whether anything blocks the take-over.
+async fn for_kyverno(migration: &Migration, kyverno: Kyverno, folder: &Path) -> Result<bool> {
+    let api = &migration.api;
     let mut survey = Survey::take(api.clone(), migration.usher.clone()).await?;
+    survey.catalog.entries.retain(|entry| entry.kind.role != Role::Gatekeeper);
     let maps =
         [kyverno.config_map(api, "INIT_CONFIG").await?, kyverno.config_map(api, "METRICS_CONFIG").await?];
     let [settings, metrics] =
         maps.each_ref().map(|map| map.as_ref().map_or(Value::Null, |it| it.value().field("data")));
     let (entries, needs) = (&survey.catalog.entries, Needs::of(&survey, &kyverno).await?);
 
-    let backup = format!("backup-{}.yaml", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
-    let saved = entries.iter().map(|it| &*it.object).chain(maps.iter().flatten());
-    write(folder, &backup, &as_yaml(saved.map(restorable)))?;
+    let backup = back_up(folder, entries.iter().map(|it| &*it.object).chain(maps.iter().flatten()))?;
     let values = values::of(&kyverno, settings, metrics, entries, &migration.usher);
     write(folder, VALUES_FILE, &format!("{HEADING}{}", yaml::to_string(&values)))?;
     let grants = Grants::of(&survey, &kyverno, &needs).await?.objects();
     write(folder, RBAC_FILE, &format!("{HEADING}{}", as_yaml(grants)))?;
 
-    let mut counts = BTreeMap::<_, usize>::new();
-    entries
-        .iter()
-        .filter(|it| it.fault.is_none())
-        .for_each(|it| *counts.entry(it.kind.kind).or_default() += 1);
-    let carried = listed(counts.iter().map(|(kind, count)| format!("{count} {kind}")));
+    let carried = carried(entries);
     let blocking = obstacles::in_cluster(&survey, &kyverno).await?;
     let mut notes = obstacles::worth_a_look(&survey, &kyverno).await?;
     notes.extend(
@@ -71,14 +108,45 @@ pub async fn run(migration: &Migration, folder: &Path) -> Result<Exit> {
         ("Worth a look".to_owned(), notes),
     ];
 
+    let screen = summary(&introduction(&kyverno), &carried, &sections, folder, &backup)?;
+    say(format_args!(
+        "{screen}Left to do: usher migrate {}",
+        steps_left(migration, &survey, &kyverno).await?
+    ));
+    Ok(!sections[0].1.is_empty())
+}
+
+/// Gives the name of the file.
+fn back_up<'d>(folder: &Path, objects: impl Iterator<Item = &'d Document>) -> Result<String> {
+    let name = format!("backup-{}.yaml", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"));
+    write(folder, &name, &as_yaml(objects.map(restorable))).map(|()| name)
+}
+
+fn carried(entries: &[Entry]) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    entries
+        .iter()
+        .filter(|it| it.fault.is_none())
+        .for_each(|it| *counts.entry(it.kind.kind).or_default() += 1);
+    listed(counts.iter().map(|(kind, count)| format!("{count} {kind}")))
+}
+
+/// Writes all findings to their file, and gives what fits on a screen.
+fn summary(
+    introduction: &str,
+    carried: &str,
+    sections: &[(String, Vec<String>)],
+    folder: &Path,
+    backup: &str,
+) -> Result<String> {
     let (mut screen, mut findings) = (String::new(), String::new());
     writeln!(
         screen,
         "{}\n\nCarries over: {}",
-        introduction(&kyverno),
-        if carried.is_empty() { "no policy" } else { &carried }
+        introduction,
+        if carried.is_empty() { "no policy" } else { carried }
     )?;
-    for (title, lines) in &sections {
+    for (title, lines) in sections {
         writeln!(
             screen,
             "\n{title}: {}",
@@ -94,9 +162,7 @@ pub async fn run(migration: &Migration, folder: &Path) -> Result<Exit> {
         "\nWritten to {}: {backup}, {VALUES_FILE}, {RBAC_FILE}, {FINDINGS_FILE}",
         folder.display()
     )?;
-    write!(screen, "Left to do: usher migrate {}", steps_left(migration, &survey, &kyverno).await?)?;
-    say(screen);
-    Ok(Exit::failure_if(!sections[0].1.is_empty()))
+    Ok(screen)
 }
 
 fn introduction(kyverno: &Kyverno) -> String {

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::resources::{Payload, Resource};
 use crate::lookups::offline::{KnownKinds, Offline};
 use crate::policy::Origin;
-use crate::value::Document;
+use crate::value::{Document, exact_json};
 
 /// It is kept as JSON text, which takes a fifteenth of the memory of its tree.
 #[derive(Clone)]
@@ -72,7 +72,7 @@ impl Packed {
     #[expect(clippy::expect_used, reason = "the text was written from a value that had been parsed")]
     fn as_written(&self) -> Json {
         // serde_json keeps numbers exact, but stops at a depth of 128.
-        let deep = |_| Document::parse(&self.json).map(|it| it.value().to_json());
-        serde_json::from_slice(&self.json).or_else(deep).expect("a packed resource is JSON")
+        let deep = || Document::parse(&self.json).ok().map(|it| it.value().to_json());
+        exact_json(&self.json).or_else(deep).expect("a packed resource is JSON")
     }
 }

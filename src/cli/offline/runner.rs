@@ -129,6 +129,7 @@ impl<'r: 'a, 'a> Admission<'r, 'a, '_> {
             self.runner.policies_in(Phase::Mutate).partition(|policy| only_pins_images(&policy.compiled));
         let mut responses: Vec<_> =
             mutating.into_iter().map(|policy| self.run(policy, Phase::Mutate)).collect();
+        self.converge(&mut responses);
         let pinned = pinning.into_iter().map(|policy| self.run(policy, Phase::Mutate));
         responses.extend(pinned.filter(|response| response.patched.is_some()));
 
@@ -139,6 +140,28 @@ impl<'r: 'a, 'a> Admission<'r, 'a, '_> {
         let again = reinvoked.into_iter().map(|policy| self.run(policy, Phase::Mutate));
         responses.extend(again.filter(|response| response.patched.is_some() || response.went_wrong()));
         responses
+    }
+
+    /// Gatekeeper's mutators run again until a round changes nothing.
+    fn converge(&mut self, responses: &mut Vec<Response<'r>>) {
+        let is_mutator = |policy: &&PolicyInfo| policy.compiled.family == Family::Gatekeeper;
+        let mutators: Vec<_> = self.runner.policies_in(Phase::Mutate).filter(is_mutator).collect();
+        let Some(&last) = mutators.last().filter(|_| !responses.iter().any(Response::went_wrong)) else {
+            return;
+        };
+        for _ in &mutators {
+            let before = self.object;
+            let round: Vec<_> = mutators.iter().map(|policy| self.run(policy, Phase::Mutate)).collect();
+            let has_settled = self.object == before;
+            responses.extend(
+                round.into_iter().filter(|it| it.went_wrong() || !has_settled && it.patched.is_some()),
+            );
+            if has_settled {
+                return;
+            }
+        }
+        let rules = vec![RuleResult::unevaluated(&last.compiled, "the mutators do not converge")];
+        responses.push(Response { policy: last, phase: Phase::Mutate, rules, patched: None });
     }
 
     fn run(&mut self, policy: &'r PolicyInfo, phase: Phase) -> Response<'r> {
@@ -215,7 +238,7 @@ fn with_effects(
         // Kyverno's command line shows the labels only for its classic kinds.
         let mut object = match result.policy.family {
             Family::Classic => labelled(effect, result, trigger),
-            Family::Cel => effect.object.to_json(),
+            Family::Cel | Family::Gatekeeper => effect.object.to_json(),
         };
         kinds.clear_namespace(&mut object);
         Resource::object(object)

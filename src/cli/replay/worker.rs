@@ -12,6 +12,7 @@ use super::findings::{Findings, Place};
 use super::input::{Batch, Input};
 use crate::admission::{read_request, recording};
 use crate::engine::{Phase, Snapshot};
+use crate::expr::rego::Inventory;
 use crate::expr::{Budget, Lookup, LookupError, Query, Runtime, Scratch, Wait};
 use crate::lookups::offline::Offline;
 use crate::value::{Document, Parser, Value};
@@ -35,6 +36,12 @@ impl Lookup for NotingLookup<'_> {
             self.lacked.set(true);
             self.lookup.fetch(query, wait)
         })
+    }
+
+    /// The files never say whether they hold all that the cluster had.
+    fn inventory(&self, wait: Option<Wait<'_>>) -> Result<Inventory, LookupError> {
+        self.lacked.set(true);
+        self.lookup.inventory(wait)
     }
 }
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
+use super::gator;
 use super::mocks::{self, GlobalContextEntry};
 use crate::cli::offline::{API_VERSION, Inputs, Resource, Values, drop_header};
 use crate::cli::remote::as_url;
@@ -267,7 +268,7 @@ pub fn find(path: &Path, file_name: &str, found: &mut Vec<PathBuf>) -> Result<()
         let is_folder = entry.file_type().map_err(unreadable)?.is_dir();
         if is_folder && entry.file_name() != ".git" {
             find(&entry.path(), file_name, found)?;
-        } else if entry.file_name() == file_name {
+        } else if entry.file_name() == file_name || gator::holds_suite(&entry.path()) {
             found.push(entry.path());
         }
     }

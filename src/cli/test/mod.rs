@@ -1,9 +1,10 @@
-//! `usher test`: runs the tests that `kyverno-test.yaml` files describe.
+//! `usher test`: runs the tests that `kyverno-test.yaml` files and gator's Suites describe.
 
 mod checks;
 mod compare;
 mod effects;
 mod expectations;
+mod gator;
 pub(super) mod manifest;
 mod mocks;
 mod output;
@@ -36,6 +37,9 @@ pub struct Args {
     /// Fail an expectation that checks nothing, such as one with a misspelt rule or resource
     #[arg(long)]
     strict: bool,
+    /// In gator's Suites, run the Rego of the templates that have CEL too
+    #[arg(long)]
+    rego: bool,
     /// Fail if there are no tests
     #[arg(long)]
     require_tests: bool,

@@ -27,11 +27,12 @@ impl Selector {
         Ok(selector)
     }
 
+    pub fn selects(&self, policy: &str, rule: &str, resource: &str) -> bool {
+        selects(&self.policies, policy) && selects(&self.rules, rule) && selects(&self.resources, resource)
+    }
+
     /// The part of `expectation` that is selected. What it leaves unnamed matches any pattern.
     pub fn narrow(&self, mut expectation: Expectation) -> Option<Expectation> {
-        let selects = |patterns: &[String], name: &str| {
-            name.is_empty() || patterns.iter().all(|pattern| wildcard::matches(pattern, name))
-        };
         let named_resources = !expectation.resources.is_empty();
         expectation.resources.retain(|name| selects(&self.resources, name));
         let selected = selects(&self.policies, &expectation.policy)
@@ -39,4 +40,8 @@ impl Selector {
             && !(named_resources && expectation.resources.is_empty());
         selected.then_some(expectation)
     }
+}
+
+fn selects(patterns: &[String], name: &str) -> bool {
+    name.is_empty() || patterns.iter().all(|pattern| wildcard::matches(pattern, name))
 }

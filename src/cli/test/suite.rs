@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use super::expectations::{Checker, Rows};
 use super::manifest::Test;
 use super::output::Row;
-use super::{Args, checks};
+use super::{Args, checks, gator};
 use crate::cli::offline::{Inputs, Resources, Runner};
 use crate::cli::terminal::{self, printable};
 use crate::cli::{Error, Result};
 use crate::lookups::images::Images;
 use crate::lookups::live::Gate;
+use crate::policy::Located;
 
 #[derive(Default)]
 pub struct Suite {
@@ -32,6 +33,21 @@ pub fn run_file(file: &Path, args: &Args) -> Vec<Suite> {
             Err(error) => suite.broken(error),
         }
     };
+    let run_gators = |document: Located| {
+        let suite = named(document.json["metadata"]["name"].as_str().unwrap_or_default());
+        let selects =
+            |test: &str, case: &str, object: &str| args.test_case_selector.selects(test, case, object);
+        match gator::run(&document, file.parent().unwrap_or(Path::new("")), args.rego, selects) {
+            Ok(rows) => Suite { rows, ..suite },
+            Err(error) => suite.broken(error),
+        }
+    };
+    if let Some(suites) = gator::suites_in(file) {
+        return match suites {
+            Ok(suites) => suites.into_iter().map(run_gators).collect(),
+            Err(error) => vec![named("").broken(error.into())],
+        };
+    }
     match Test::read(file) {
         Ok(tests) if tests.is_empty() => {
             vec![named("").broken(Error::new(format_args!("{} holds no test", file.display())))]

@@ -13,12 +13,15 @@ use serde_json::Value as Json;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use super::catalog::Catalog;
 use super::defaults::CrdDefaults;
+use super::gatekeeper::linker;
 use super::webhooks::{Scope, Target, refusal_of};
 use crate::kube::{Api, Discovery};
 use crate::lookups::live::Live;
 use crate::policy::admission::{self, ObjectExpressions, ServedKind};
 use crate::policy::classic::Policy;
+use crate::policy::gatekeeper::Object;
 use crate::policy::{Definition, Invalid, KindSelector};
 use crate::server::PolicyCheck;
 
@@ -36,6 +39,8 @@ pub struct Check {
     pub exception_namespace: Option<String>,
     pub cel_exception_namespace: Option<String>,
     pub schemas: Schemas,
+    pub catalog: watch::Receiver<Arc<Catalog>>,
+    pub gatekeeper_namespace: String,
 }
 
 impl PolicyCheck for Check {
@@ -56,6 +61,7 @@ impl PolicyCheck for Check {
                 Definition::CelException(it) => {
                     Ok(Self::exception(self.cel_exception_namespace.as_deref(), &it.metadata.namespace))
                 }
+                Definition::Gatekeeper(it) => self.gatekeepers(it, object),
                 Definition::Cel(_) | Definition::Cleanup(_) | Definition::Binding(_) => {
                     Ok([self.unserved(&expressions).await, self.fields(&expressions, false).await?].concat())
                 }
@@ -124,6 +130,24 @@ impl Check {
             none if none.is_empty() => none,
             stale => known.refreshed(&self.api).await.map_or(stale, |fresh| among(&fresh)),
         }
+    }
+
+    fn gatekeepers(&self, mut object: Object, json: &Json) -> Result<Warnings, String> {
+        let (counted, kind) = (&self.gatekeeper_namespace, json["kind"].as_str().unwrap_or_default());
+        if json["metadata"]["namespace"]
+            .as_str()
+            .is_some_and(|namespace| !namespace.is_empty() && namespace != counted)
+        {
+            return Ok(vec![format!(
+                "this {kind} has no effect: only the one in the namespace {counted} counts"
+            )]);
+        }
+        // This replica may be a moment behind the one that has made the template's CRD.
+        let (linker, mut doubts) = (linker(&self.catalog.borrow().entries, None), Vec::new());
+        if linker.template(kind).is_some() {
+            linker.link(&mut object, &mut doubts).map_err(|invalid| invalid.to_string())?;
+        }
+        Ok(doubts.iter().map(Invalid::to_string).collect())
     }
 
     fn exception(counted: Option<&str>, namespace: &str) -> Warnings {

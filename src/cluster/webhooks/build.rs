@@ -14,7 +14,7 @@ use super::group::{Group, Key};
 use super::requirements::{Stage, Target, WebhookRequirements};
 use super::settings::{WebhookSettings, not_in_namespaces};
 use super::{Configuration, KYVERNO_MANAGED_BY, MANAGED_BY, conditions};
-use crate::cluster::kinds::{KINDS, Role};
+use crate::cluster::kinds::{CONSTRAINT, GATEKEEPER, KINDS, Role};
 use crate::cluster::{Installation, MatchPolicy};
 use crate::policy::Operation;
 
@@ -122,7 +122,17 @@ impl Builder<'_> {
                 "scope": "*",
             })
         });
-        let mut webhook = self.webhook(Stage::Validate, name, path, rules.collect());
+        let gatekeepers = (role == Role::Policy && self.settings.checks_gatekeepers).then(|| {
+            let groups: BTreeSet<_> = GATEKEEPER.iter().chain([&CONSTRAINT]).map(|kind| kind.group).collect();
+            json!({
+                "operations": ["CREATE", "UPDATE"],
+                "apiGroups": groups,
+                "apiVersions": ["*"],
+                "resources": ["*"],
+                "scope": "*",
+            })
+        });
+        let mut webhook = self.webhook(Stage::Validate, name, path, rules.chain(gatekeepers).collect());
         // Removing a finalizer is an UPDATE, which must work for an invalid policy and without usher.
         let staying = "!has(object.metadata.deletionTimestamp)";
         webhook["matchConditions"] = json!([{"name": "not-being-deleted", "expression": staying}]);

@@ -5,6 +5,7 @@ mod cel;
 mod classic;
 mod combine;
 mod conditions;
+mod gatekeeper;
 mod group;
 mod probe;
 mod published;

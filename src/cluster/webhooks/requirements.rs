@@ -53,6 +53,7 @@ impl WebhookRequirements {
         match definition {
             Definition::Policy(policy) => Some(Self::of_classic(policy, discovery)),
             Definition::Cel(policy) => Some(Self::of_cel(policy, discovery)),
+            Definition::Gatekeeper(object) => Self::of_gatekeeper(object, discovery),
             Definition::Exception(_)
             | Definition::CelException(_)
             | Definition::Cleanup(_)

@@ -22,6 +22,8 @@ pub struct WebhookSettings {
     pub filtered_namespaces: BTreeSet<String>,
     /// This one is no key of the ConfigMap, but the flag `--exclude-bootstrap-resources`.
     pub excludes_bootstrap: bool,
+    /// And this one is `--gatekeeper`.
+    pub checks_gatekeepers: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -66,8 +68,13 @@ impl WebhookSettings {
 
     /// With the default for every key that the API server could refuse.
     pub fn without_users_fragments(self) -> Self {
-        let Self { filtered_namespaces, excludes_bootstrap, .. } = self;
-        Self { filtered_namespaces, excludes_bootstrap, ..Self::parse(Value::Null, &mut Vec::new()) }
+        let Self { filtered_namespaces, excludes_bootstrap, checks_gatekeepers, .. } = self;
+        Self {
+            filtered_namespaces,
+            excludes_bootstrap,
+            checks_gatekeepers,
+            ..Self::parse(Value::Null, &mut Vec::new())
+        }
     }
 }
 

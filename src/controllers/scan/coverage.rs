@@ -151,6 +151,7 @@ fn judged_kinds(definition: &Definition) -> Vec<Kinds> {
             judging.flat_map(|rule| rule.match_resources.kinds()).map(kinds_of).collect()
         }
         Definition::Cel(policy) => named(&policy.constraints()).map(|(kinds, _)| kinds).collect(),
+        Definition::Gatekeeper(object) => object.audited_kinds(),
         _ => Vec::new(),
     }
 }

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::audit::{Audit, Violation};
 use crate::cluster::events::Reference;
 use crate::controllers::reports::{Detail, Footprint, Profile, SpaceNeeded};
 
@@ -17,6 +18,7 @@ pub struct Index {
     pub bytes: usize,
     /// Objects whose results are not known until a job has judged them.
     pub unjudged: usize,
+    pub audit: Audit,
 }
 
 struct Record {
@@ -64,7 +66,15 @@ impl Index {
         needs_job.unwrap_or(true)
     }
 
+    /// A job can end after its object has gone.
+    pub fn see_violations(&mut self, subject: &Arc<Reference>, violations: Vec<Violation>) {
+        if self.records.get(subject.uid.as_str()).is_some_and(|record| record.wanted.is_some()) {
+            self.audit.set(subject, violations);
+        }
+    }
+
     pub fn forget_object(&mut self, uid: &str) {
+        self.audit.forget(uid);
         self.change(uid, |record| record.wanted = None);
     }
 

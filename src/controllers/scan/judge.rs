@@ -1,5 +1,6 @@
 //! What the scan finds in one object.
 
+use super::audit::Violation;
 use super::coverage::Coverage;
 use crate::cluster::events::Event;
 use crate::cluster::violations::found_by_scan;
@@ -20,6 +21,8 @@ pub struct Found {
     pub entries: Vec<Entry>,
     /// Each is sent if its entry is new in the report.
     pub events: Vec<(Entry, Event)>,
+    /// Of Gatekeeper's constraints.
+    pub violations: Vec<Violation>,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +74,7 @@ impl Scan<'_> {
         }
         results.retain(|result| !is_out_of_scope(result));
         count_background_results(request, &results);
+        found.violations.extend(results.iter().flat_map(Violation::all_of));
         for result in results.iter().filter(|it| wants_reports(it.policy) && self.args.reports_on(it.rule)) {
             let entry = Entry::from(
                 Finding::new(result, Process::BackgroundScan).with_mutated_fields(result, request.object),

@@ -3,6 +3,7 @@
 //! It judges each object as a watch shows it, and keeps only a digest of the results, as it does of each report.
 //! A job asks the API server for more only where the two differ.
 
+mod audit;
 mod coverage;
 mod index;
 mod judge;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 
 use self::coverage::Coverage;
@@ -31,13 +33,16 @@ use super::Background;
 use super::metrics::METRICS;
 use super::reports::{Args, BudgetState, Detail, Store};
 use crate::cluster::events::Reference;
-use crate::kube::{Lane, Retry, Signal};
+use crate::kube::{Backoff, Lane, Retry, Signal};
 
 /// Changes that follow each other within this time are taken up together.
 const SETTLE: Duration = Duration::from_millis(500);
 
 /// A permission that is granted later takes effect within this time.
 const SECOND_LOOK: Duration = Duration::from_secs(30);
+
+/// Objects that keep changing must not keep the status of constraints changing as fast.
+const BETWEEN_AUDITS: Duration = Duration::from_secs(2);
 
 struct Scanner {
     background: Arc<Background>,
@@ -50,6 +55,15 @@ struct Scanner {
     /// Raised when the coverage or the index changes, and when a list ends.
     changed: Signal,
     lane: Lane<Arc<Reference>>,
+}
+
+/// A state of the scan in which every object has been judged.
+#[derive(Clone, Copy, PartialEq)]
+struct Audited {
+    /// Those of the catalog and of the audit.
+    revisions: [u64; 2],
+    /// When the last pass over all objects began.
+    since: Timestamp,
 }
 
 /// Never returns, unless reports are switched off.
@@ -69,9 +83,11 @@ pub async fn run(background: Arc<Background>, args: Args) {
         args,
     });
     let publishing = scanner.background.queue.lane("report-budget");
+    let audits = watch::Sender::new(None);
     tokio::join!(
         scanner.follow_policies(),
-        scanner.supervise(&publishing),
+        scanner.supervise(&publishing, &audits),
+        scanner.publish_audits(audits.subscribe()),
         scanner.lane.run(|subject, _| scanner.reconcile(subject)),
         publishing.run(|_, _| scanner.publish_budget()),
     );
@@ -105,7 +121,11 @@ impl Scanner {
     }
 
     /// Keeps the watches and the budget in line with the policies and the objects.
-    async fn supervise(self: &Arc<Self>, publishing: &Lane<&'static str>) {
+    async fn supervise(
+        self: &Arc<Self>,
+        publishing: &Lane<&'static str>,
+        audits: &watch::Sender<Option<Audited>>,
+    ) {
         let (mut changes, mut published) = (self.changed.subscribe(), self.store.budget.changed.subscribe());
         // Starting without the policies or the last leader's choice of detail would rewrite every report.
         *self.budget.lock() = loop {
@@ -120,7 +140,7 @@ impl Scanner {
         let mut watches = Watches::start(self);
         let mut rescan = every(Duration::from_secs(self.args.background_scan_interval.into()));
         let mut second_look = every(SECOND_LOOK);
-        let mut expired_until = Timestamp::now();
+        let [mut expired_until, mut since] = [Timestamp::now(); 2];
         loop {
             changes.mark_unchanged();
             if let Err(error) = watches.adjust().await {
@@ -134,12 +154,20 @@ impl Scanner {
             if self.store.budget.state().as_ref() != Some(&*self.budget.lock()) {
                 publishing.add("the ConfigMap of the reports' budget");
             }
+            if self.args.background_scan && watches.is_complete() && self.index.lock().unjudged == 0 {
+                let revisions = [self.coverage.load().catalog.revision, self.index.lock().audit.revision];
+                let audited = Audited { revisions, since };
+                audits.send_if_modified(|last| last.replace(audited) != Some(audited));
+            }
             sleep(SETTLE).await;
             let next_expiry = self.coverage.load().catalog.engine.next_expiry(expired_until);
             tokio::select! {
                 _ = changes.changed() => {}
                 _ = published.changed() => {}
-                _ = rescan.tick() => watches.list_everything_again(),
+                _ = rescan.tick() => {
+                    since = Timestamp::now();
+                    watches.list_everything_again();
+                }
                 () = wait_until(next_expiry) => {
                     expired_until = Timestamp::now();
                     watches.list_everything_again();
@@ -169,6 +197,31 @@ impl Scanner {
         METRICS.report_budget_level.set(level);
         *self.budget.lock() = new;
         is_changed
+    }
+
+    /// Writes the violations of Gatekeeper's constraints to their status. Never returns.
+    async fn publish_audits(&self, mut audits: watch::Receiver<Option<Audited>>) {
+        let mut backoff = Backoff::default();
+        while audits.changed().await.is_ok() {
+            let Some(Audited { since, .. }) = *audits.borrow_and_update() else { continue };
+            // A constraint that the scan has yet to take up would seem to have no violations.
+            let catalog = Arc::clone(&self.background.catalog.borrow());
+            if catalog.revision != self.coverage.load().catalog.revision {
+                continue;
+            }
+            let statuses = self.index.lock().audit.statuses(&catalog.entries, since);
+            let mut failure = None;
+            for (entry, status) in statuses {
+                let written = entry.patch_status(&self.background.api, status).await;
+                failure = failure.or(written.err().filter(|error| !error.is_not_found()));
+            }
+            if let Some(error) = failure {
+                tracing::warn!(%error, "cannot write the audit of a constraint to its status; trying again");
+                audits.mark_changed();
+                backoff.wait().await;
+            }
+            sleep(BETWEEN_AUDITS).await;
+        }
     }
 
     async fn publish_budget(&self) -> Result<(), Retry> {

@@ -152,6 +152,6 @@ fn compile(policy: Value<'_>, bindings: &[Value<'_>]) -> Result<NativePolicy, St
     }
     match Compiled::compile(&loaded).map_err(|error| error.to_string())? {
         Compiled::Policy(compiled) => Ok((loaded.definition, compiled)),
-        Compiled::Exception(_) => Err("it is no policy".into()),
+        Compiled::Exception(_) | Compiled::Part(_) => Err("it is no policy".into()),
     }
 }

@@ -25,14 +25,19 @@ impl Scanner {
     pub(super) fn see_object(&self, resource: &Resource, object: Value<'_>) {
         METRICS.scanned.inc();
         let detail = self.detail();
-        let found = self.judge(&self.coverage.load(), resource, object, Budget::INLINE, false);
-        let results = found.ok().map(|Found { mut entries, .. }| {
+        let mut found = self.judge(&self.coverage.load(), resource, object, Budget::INLINE, false).ok();
+        let violations = found.as_mut().map(|found| std::mem::take(&mut found.violations));
+        let results = found.map(|Found { mut entries, .. }| {
             let profile = Profile::from_iter(&entries);
             detail.condense(&mut entries);
             (digest(&entries), profile)
         });
         let subject = Arc::new(existing::reference(resource, object));
-        if self.index.lock().see_object(&subject, results, detail) {
+        let mut index = self.index.lock();
+        let needs_job = index.see_object(&subject, results, detail);
+        violations.into_iter().for_each(|violations| index.see_violations(&subject, violations));
+        drop(index);
+        if needs_job {
             self.lane.add(subject);
         }
         self.changed.raise();
@@ -92,6 +97,8 @@ impl Scanner {
             Some(resource) => self.read_and_judge(&coverage, resource, &subject).await?,
             None => Some(Found::default()),
         };
+        let violations = found.as_ref().map(|found| found.violations.clone());
+        self.index.lock().see_violations(&subject, violations.unwrap_or_default());
         let (scanned, detail) = (found.as_ref().map_or(&[][..], |found| &found.entries), self.detail());
         let fits = self.index.lock().reserve(
             &subject.uid,

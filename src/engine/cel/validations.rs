@@ -1,7 +1,7 @@
 //! `validations` and `auditAnnotations`.
 
 use super::compile_as;
-use crate::engine::Verdict;
+use crate::engine::{Status, Verdict};
 use crate::expr::cel::{Activation, Environment, Program, Type, Val};
 use crate::expr::{Context as _, Eval, Note, Runtime};
 use crate::policy::{AuditAnnotation, CelValidation, Invalid, Locate};
@@ -67,6 +67,30 @@ impl Validations {
             return self.message(check, activation, rt).map(Verdict::fail).map(Some);
         }
         Ok(None)
+    }
+
+    /// Shows `found` the failure or the error of each one that does not hold.
+    #[inline]
+    pub fn each_violation<'a>(
+        &'a self,
+        activation: &Activation<'a, '_>,
+        rt: &Runtime<'a>,
+        mut found: impl FnMut(Verdict<'a>),
+    ) -> Eval<'a, ()> {
+        for check in &self.checks {
+            let holds = activation.holds(&check.program);
+            if let Ok(true) = holds {
+                continue;
+            }
+            match holds.context(rt, format_args!("expression '{}' resulted in error", check.source)) {
+                Ok(_) => {
+                    rt.note(|| Note::Refuted(check.source.to_string()));
+                    found(Verdict::fail(self.message(check, activation, rt)?));
+                }
+                Err(fault) => found(Verdict::new(Status::Error, rt.describe(fault.recoverable()?))),
+            }
+        }
+        Ok(())
     }
 
     fn message<'a>(

@@ -2,12 +2,14 @@
 
 mod constraints;
 mod filter;
+mod gatekeeper;
 
 use std::sync::Arc;
 
 use constraints::Constraints;
 pub use filter::Filter;
 use filter::Side;
+pub use gatekeeper::Criteria;
 
 use super::Subject;
 use super::cel::MatchConditions;
@@ -69,6 +71,7 @@ enum Requests {
     },
     Excepted(Filters),
     Constrained(Constraints, Option<Box<Constraints>>),
+    Gatekeeper(Box<Criteria>),
     /// Documents that are no Kubernetes objects, by the kind that their request is given.
     Payloads(&'static str),
 }
@@ -111,6 +114,10 @@ impl Matcher {
             Constraints::new(policy),
             binding.map(Constraints::new).map(Box::new),
         ))
+    }
+
+    pub(super) fn gatekeeper(criteria: Criteria) -> Self {
+        Self::new(Requests::Gatekeeper(criteria.into()))
     }
 
     /// Matches JSON documents that are no Kubernetes objects, and nothing else.
@@ -170,6 +177,7 @@ impl Requests {
             }
             Self::Excepted(_) => Vec::new(),
             Self::Constrained(policy, _) => policy.index_keys(),
+            Self::Gatekeeper(criteria) => criteria.index_keys(),
             Self::Payloads(kind) => vec![IndexKey::new(Some(kind), None)],
         }
     }
@@ -197,6 +205,7 @@ impl Requests {
                 None => Ok(exclude.miss(Side::Exclude, subject, rt)?.is_none().then_some(Miss::Excluded)),
                 miss => Ok(miss),
             },
+            Self::Gatekeeper(criteria) => criteria.miss(subject, rt),
             Self::Excepted(include) => include.miss(Side::Exception, subject, rt),
             Self::Constrained(policy, binding) => match (policy.miss(subject, rt)?, binding) {
                 (None, Some(binding)) => binding.miss(subject, rt),

@@ -10,7 +10,7 @@ mod upkeep;
 pub(super) use patches::without_harm;
 pub(super) use upkeep::is_upkeep;
 
-use super::{Origin, Request, Rule};
+use super::{Body, Origin, Request, Rule};
 use crate::value::Value;
 
 fn is_workload(group: &str, kind: &str) -> bool {
@@ -64,7 +64,9 @@ pub(super) fn is_for_deployments_replica_set(request: &Request<'_>) -> bool {
 /// Whether `rule` leaves a Deployment's ReplicaSet alone, since it has had its say on the Deployment.
 pub(super) fn leaves_to_deployment(rule: &Rule, request: &Request<'_>) -> bool {
     rule.covers_pod_templates
-        || is_from_controller_manager(request) && rule.matcher.names("Deployment", "deployments")
+        || !matches!(rule.body, Body::Constraint(_))
+            && is_from_controller_manager(request)
+            && rule.matcher.names("Deployment", "deployments")
 }
 
 pub(super) fn changes_template(request: &Request<'_>) -> bool {

@@ -4,6 +4,7 @@ mod calls;
 mod config_maps;
 mod global_entry;
 mod globals;
+mod inventory;
 mod objects;
 mod roles;
 
@@ -15,10 +16,13 @@ use self::calls::{Answer, Calls, Request};
 use self::config_maps::ConfigMaps;
 pub use self::global_entry::GlobalEntry;
 pub use self::globals::{GlobalState, Globals};
+use self::inventory::Inventories;
+pub use self::inventory::Synced;
 pub use self::objects::find_objects;
 use self::roles::Roles;
 use super::images::Images;
 pub use super::{Allowance, Gate, HttpCall, HttpClient};
+use crate::expr::rego::Inventory;
 use crate::expr::{Halt, Lookup, LookupError, NoLookup, Query, Wait};
 use crate::kube::{Api, Collection, Discovery, Informer, InformerOptions};
 
@@ -30,6 +34,7 @@ pub struct Live {
     roles: OnceLock<Roles>,
     config_maps: ConfigMaps,
     globals: Globals,
+    inventory: Inventories,
     images: Option<Images>,
 }
 
@@ -44,6 +49,7 @@ impl Live {
             namespaces: OnceLock::new(),
             roles: OnceLock::new(),
             config_maps: ConfigMaps::default(),
+            inventory: Inventories::default(),
             images: None,
         }
     }
@@ -54,6 +60,11 @@ impl Live {
 
     pub fn globals(&self) -> &Globals {
         &self.globals
+    }
+
+    /// Says what `data.inventory` holds from now on. Call it inside the runtime.
+    pub fn sync(&self, synced: Synced) {
+        self.inventory.set(self.calls.api(), synced);
     }
 
     fn cached(&self, query: &Query<'_>) -> Option<Answer> {
@@ -140,6 +151,10 @@ impl Lookup for Live {
             tokio::time::timeout_at(wait.deadline.into(), self.uncached(query, wait)).await
         });
         answer.map_err(|_| Halt::Deadline)?
+    }
+
+    fn inventory(&self, wait: Option<Wait<'_>>) -> Result<Inventory, LookupError> {
+        self.inventory.get(wait)
     }
 
     fn holds_secrets(&self, entry: &str) -> bool {

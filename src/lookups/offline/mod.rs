@@ -8,7 +8,7 @@ mod responses;
 mod selector;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value as Json, json};
 
@@ -17,7 +17,8 @@ pub use self::kinds::{KnownKinds, is_definition};
 use self::objects::{Objects, Selectors};
 pub use self::responses::ApiCallResponse;
 use super::images::Images;
-use crate::expr::{Lookup, LookupError, Query, Wait};
+use crate::expr::rego::{Data, Inventory};
+use crate::expr::{Kinds, Lookup, LookupError, Query, Wait};
 use crate::value::Document;
 
 #[derive(Default)]
@@ -34,6 +35,7 @@ pub struct Offline {
     /// By the name of the entry.
     pub globals: HashMap<String, GlobalData>,
     objects: Objects,
+    inventory: OnceLock<Inventory>,
     images: Vec<Arc<Document>>,
     roles: Option<Arc<Document>>,
 }
@@ -97,6 +99,18 @@ impl Lookup for Offline {
             }
             (Some(cluster), _) => self.given(query).or_else(|_| cluster.fetch(query, wait)),
         }
+    }
+
+    /// As in gator, it holds every object that the files do, whatever a Config says.
+    fn inventory(&self, _: Option<Wait<'_>>) -> Result<Inventory, LookupError> {
+        if self.cluster.is_some() {
+            return Err(LookupError::Failed("usher does not support data.inventory with --cluster".into()));
+        }
+        let gather = || {
+            let objects = self.objects.of_kinds(&Kinds::by_kind("", "*"), "");
+            objects.value().items().iter().copied().map(Data::new).collect::<Vec<_>>().iter().collect()
+        };
+        Ok(self.inventory.get_or_init(gather).clone())
     }
 }
 

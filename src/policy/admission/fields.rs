@@ -48,7 +48,10 @@ impl ObjectExpressions {
                 });
                 rules.filter(|rule| !rule.is_empty()).collect()
             }
-            Definition::Exception(_) | Definition::CelException(_) | Definition::Binding(_) => Vec::new(),
+            Definition::Exception(_)
+            | Definition::CelException(_)
+            | Definition::Binding(_)
+            | Definition::Gatekeeper(_) => Vec::new(),
         }
     }
 

@@ -37,7 +37,8 @@ pub fn review(object: &Json, old: Option<&Json>) -> Result<Vec<String>, String> 
         Definition::Cel(_)
         | Definition::CelException(_)
         | Definition::Cleanup(_)
-        | Definition::Binding(_) => {}
+        | Definition::Binding(_)
+        | Definition::Gatekeeper(_) => {}
     }
     Ok(warnings)
 }

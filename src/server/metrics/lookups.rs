@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::OWN;
+use crate::expr::rego::Inventory;
 use crate::expr::{Lookup, LookupError, Query, Wait};
 use crate::value::Document;
 
@@ -22,6 +23,10 @@ impl Lookup for TimedLookup<'_> {
             OWN.lookups.with_label_values(&[kind_of(query), result]).observe(started.elapsed().as_secs_f64());
         }
         answer
+    }
+
+    fn inventory(&self, wait: Option<Wait<'_>>) -> Result<Inventory, LookupError> {
+        self.0.inventory(wait)
     }
 
     fn holds_secrets(&self, entry: &str) -> bool {

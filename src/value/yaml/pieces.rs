@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 
 use super::read::{Document, Reader, documents};
 use super::{Error, simple};
+use crate::value::exact_json;
 
 /// A shorter text is not worth other threads.
 const LARGE_TEXT: usize = 256 << 10;
@@ -66,7 +67,7 @@ impl Piece {
     }
 
     fn read_json(&self, text: &str) -> Option<Document> {
-        Some(Document::at(self.start, serde_json::from_str(text.get(self.bytes.clone())?).ok()?))
+        Some(Document::at(self.start, exact_json(text.get(self.bytes.clone())?.as_bytes())?))
     }
 
     fn read_yaml(&self, text: &str, pieces: usize) -> Option<Vec<Document>> {

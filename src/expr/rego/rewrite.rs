@@ -1,0 +1,316 @@
+//! Writes a module out again, in a form to which regorus gives the meaning that OPA gives the original.
+//!
+//! - OPA works out the operands of a negated expression first, so `not f(input.absent)` is undefined and not true.
+//! - An operator whose operands have the wrong type is undefined, where regorus ends the evaluation.
+//! - Each collected element passes through `usher.keep`, which counts its memory.
+//! - `print` does nothing.
+//!
+//! Statements stay on their lines, so that errors name the right one.
+
+use regorus::unstable::{
+    ArithOp, AssignOp, BinOp, BoolOp, Expr, Literal, LiteralStmt, Module, Query, Ref, Rule, RuleAssign,
+    RuleBody, RuleHead, Span,
+};
+
+use super::builtins;
+use super::calls::{Calls, Names, path_of};
+use super::source::{CHAINED, CompileError};
+
+type Text = Result<String, CompileError>;
+
+/// Where a term stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Plain,
+    /// Directly under `not`, or beside the `==` that is. Only here does an undefined reference make `not` true.
+    Negated,
+    /// Deeper under `not`.
+    Operand,
+}
+
+struct Writer<'c> {
+    calls: &'c mut Calls,
+    names: Names,
+    is_v1: bool,
+    line: u32,
+    /// The assignments that have to go before the statement that is being written.
+    operands: Vec<String>,
+    variables: usize,
+}
+
+pub fn module(index: usize, module: &Module, calls: &mut Calls) -> Text {
+    let names = Names::of(index, module);
+    let mut out = format!("package {}", names.package);
+    let mut writer =
+        Writer { calls, names, is_v1: module.rego_v1, line: 1, operands: Vec::new(), variables: 0 };
+    for import in &module.imports {
+        let alias = import.r#as.as_ref().map_or(String::new(), |alias| format!(" as {}", alias.text()));
+        out += &format!("{}import {}{alias}", writer.reach(&import.span), writer.plain(&import.refr)?);
+    }
+    let mut previous = None;
+    for rule in &module.policy {
+        out += &writer.reach(rule.span());
+        match &**rule {
+            Rule::Default { refr, args, value, .. } => {
+                let arguments = if args.is_empty() {
+                    String::new()
+                } else {
+                    format!("({})", writer.list(args, Place::Plain)?)
+                };
+                out += &format!("default {}{arguments} = {}", writer.plain(refr)?, writer.plain(value)?);
+            }
+            Rule::Spec { head, bodies, .. } => {
+                let is_chained = matches!(head, RuleHead::Compr { refr, .. } if path_of(refr) == CHAINED);
+                let head = *previous.insert(previous.filter(|_| is_chained).unwrap_or(head));
+                out += &(writer.head(head)? + &writer.bodies(bodies)?);
+            }
+        }
+    }
+    Ok(out)
+}
+
+impl Writer<'_> {
+    /// The white space that leads to the line of `span`.
+    fn reach(&mut self, span: &Span) -> String {
+        let lines = span.line.saturating_sub(self.line);
+        self.line += lines;
+        "\n".repeat(lines as usize) + " "
+    }
+
+    fn head(&mut self, head: &RuleHead) -> Text {
+        Ok(match head {
+            RuleHead::Set { refr, key: Some(key), .. } => {
+                format!("{} contains {}", self.plain(refr)?, self.kept(key)?)
+            }
+            RuleHead::Set { refr, key: None, .. } => self.plain(refr)?,
+            RuleHead::Compr { refr, assign, .. } => match &**refr {
+                Expr::RefBrack { refr, index, .. } => {
+                    format!("{}[{}]{}", self.plain(refr)?, self.kept(index)?, self.value(assign.as_ref())?)
+                }
+                _ => self.plain(refr)? + &self.value(assign.as_ref())?,
+            },
+            RuleHead::Func { refr, args, assign, .. } => {
+                format!(
+                    "{}({}){}",
+                    self.plain(refr)?,
+                    self.list(args, Place::Plain)?,
+                    self.value(assign.as_ref())?
+                )
+            }
+        })
+    }
+
+    fn value(&mut self, assign: Option<&RuleAssign>) -> Text {
+        Ok(format!(" = {}", assign.map_or(Ok("true".into()), |assign| self.plain(&assign.value))?))
+    }
+
+    fn bodies(&mut self, bodies: &[RuleBody]) -> Text {
+        let opening = if self.is_v1 { " if {" } else { " {" };
+        let mut out = if bodies.is_empty() { format!("{opening} true }}") } else { String::new() };
+        for body in bodies {
+            if body.is_else {
+                out += &format!(" else{}", self.value(body.assign.as_ref())?);
+            }
+            out += &format!("{opening}{} }}", self.query(&body.query)?);
+        }
+        Ok(out)
+    }
+
+    fn query(&mut self, query: &Query) -> Text {
+        let outer = std::mem::take(&mut self.operands);
+        let statements = query.stmts.iter().map(|it| self.statement(it)).collect::<Result<Vec<_>, _>>()?;
+        self.operands = outer;
+        Ok(if statements.is_empty() { " true".into() } else { statements.join(";") })
+    }
+
+    fn statement(&mut self, statement: &LiteralStmt) -> Text {
+        let space = self.reach(&statement.span);
+        let literal = match &statement.literal {
+            Literal::Expr { expr, .. } => self.condition(expr, Place::Plain)?,
+            Literal::NotExpr { expr, .. } => format!("not {}", self.condition(expr, Place::Negated)?),
+            Literal::SomeVars { vars, .. } => {
+                format!("some {}", vars.iter().map(Span::text).collect::<Vec<_>>().join(", "))
+            }
+            Literal::SomeIn { key, value, collection, .. } => {
+                format!(
+                    "some {} in {}",
+                    self.list(key.iter().chain([value]), Place::Plain)?,
+                    self.plain(collection)?
+                )
+            }
+            Literal::Every { key, value, domain, query, .. } => {
+                let names = key.iter().chain([value]).map(Span::text).collect::<Vec<_>>().join(", ");
+                format!("every {names} in {} {{{} }}", self.plain(domain)?, self.query(query)?)
+            }
+        };
+        let mut modifiers = String::new();
+        for modifier in &statement.with_mods {
+            modifiers += &format!(" with {} as {}", self.plain(&modifier.refr)?, self.plain(&modifier.r#as)?);
+        }
+        let steps: Vec<_> = self.operands.drain(..).chain([literal]).map(|step| step + &modifiers).collect();
+        Ok(space + &steps.join("; "))
+    }
+
+    /// An expression that makes up a whole statement.
+    fn condition(&mut self, expr: &Expr, place: Place) -> Text {
+        let inner = if place == Place::Plain { place } else { Place::Operand };
+        Ok(match expr {
+            Expr::Call { fcn, .. } if path_of(fcn) == "print" => "true".into(),
+            Expr::Call { fcn, params, .. } => match params.split_last() {
+                Some((result, arguments)) if self.calls.arity(&self.names, fcn)? == arguments.len() => {
+                    let call = self.call(fcn, arguments, inner)?;
+                    format!("{} = {call}", self.term(result, inner)?)
+                }
+                _ => self.call(fcn, params, inner)?,
+            },
+            Expr::AssignExpr { op, lhs, rhs, .. } => {
+                let op = if *op == AssignOp::Eq { "=" } else { ":=" };
+                format!("{} {op} {}", self.term(lhs, place)?, self.term(rhs, place)?)
+            }
+            Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } => {
+                format!("{} == {}", self.term(lhs, place)?, self.term(rhs, place)?)
+            }
+            Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } => self.term(expr, place)?,
+            _ => self.compound(expr, inner)?,
+        })
+    }
+
+    fn plain(&mut self, expr: &Expr) -> Text {
+        self.term(expr, Place::Plain)
+    }
+
+    fn kept(&mut self, expr: &Expr) -> Text {
+        match expr {
+            Expr::String { .. } | Expr::Number { .. } | Expr::Bool { .. } => self.plain(expr),
+            _ => self.operator("usher.keep", [expr], Place::Plain),
+        }
+    }
+
+    fn list<'e>(&mut self, terms: impl IntoIterator<Item = &'e Ref<Expr>>, place: Place) -> Text {
+        Ok(terms.into_iter().map(|term| self.term(term, place)).collect::<Result<Vec<_>, _>>()?.join(", "))
+    }
+
+    fn term(&mut self, expr: &Expr, place: Place) -> Text {
+        let goes_first = match expr {
+            _ if place == Place::Plain => false,
+            Expr::Var { span, .. } => {
+                place == Place::Operand && self.calls.is_document(&self.names, span.text())
+            }
+            Expr::RefDot { .. } | Expr::RefBrack { .. } => place == Place::Operand,
+            Expr::Call { .. } | Expr::ArithExpr { .. } | Expr::BinExpr { .. } => true,
+            Expr::BoolExpr { .. } | Expr::Membership { .. } => true,
+            _ => false,
+        };
+        if goes_first {
+            let value = self.plain(expr)?;
+            self.variables += 1;
+            self.operands.push(format!("usher_operand_{}__ := {value}", self.variables));
+            return Ok(format!("usher_operand_{}__", self.variables));
+        }
+        let inner = if place == Place::Plain { place } else { Place::Operand };
+        Ok(match expr {
+            Expr::String { value, .. } | Expr::RawString { value, .. } => {
+                serde_json::Value::from(builtins::text(value)).to_string()
+            }
+            Expr::Var { span, .. } if span.text() == "data" => {
+                self.calls.read(None, span).map(|()| "data".into())?
+            }
+            Expr::Number { span, .. }
+            | Expr::Bool { span, .. }
+            | Expr::Null { span, .. }
+            | Expr::Var { span, .. } => span.text().to_owned(),
+            Expr::RefDot { refr, field, .. } => {
+                format!("{}.{}", self.root(refr, expr, place)?, field.0.text())
+            }
+            Expr::RefBrack { refr, index, .. } => {
+                format!("{}[{}]", self.root(refr, expr, place)?, self.term(index, inner)?)
+            }
+            Expr::BoolExpr { .. } | Expr::Membership { .. } => format!("({})", self.compound(expr, inner)?),
+            _ => self.compound(expr, inner)?,
+        })
+    }
+
+    /// The part of `reference` before its last step.
+    fn root(&mut self, root: &Expr, reference: &Expr, place: Place) -> Text {
+        match root {
+            Expr::Var { span, .. } if span.text() == "data" => {
+                self.calls.read(path_of(reference).strip_prefix("data."), span).map(|()| "data".into())
+            }
+            _ => self.term(root, place),
+        }
+    }
+
+    /// An expression whose parts stand in `place`.
+    fn compound(&mut self, expr: &Expr, place: Place) -> Text {
+        Ok(match expr {
+            Expr::Array { items, .. } => format!("[{}]", self.list(items, place)?),
+            Expr::Set { items, .. } if items.is_empty() => "set()".into(),
+            Expr::Set { items, .. } => format!("{{{}}}", self.list(items, place)?),
+            Expr::Object { fields, .. } => {
+                let mut members = Vec::new();
+                for (_, key, value) in fields {
+                    members.push(format!("{}: {}", self.term(key, place)?, self.term(value, place)?));
+                }
+                format!("{{{}}}", members.join(", "))
+            }
+            Expr::ArrayCompr { term, query, .. } => format!("[{} |{}]", self.kept(term)?, self.query(query)?),
+            Expr::SetCompr { term, query, .. } => format!("{{{} |{}}}", self.kept(term)?, self.query(query)?),
+            Expr::ObjectCompr { key, value, query, .. } => {
+                format!("{{{}: {} |{}}}", self.kept(key)?, self.kept(value)?, self.query(query)?)
+            }
+            Expr::Call { fcn, params, .. } => self.call(fcn, params, place)?,
+            Expr::UnaryExpr { expr, .. } => format!("-{}", self.term(expr, place)?),
+            Expr::BinExpr { op, lhs, rhs, .. } => {
+                self.operator(if *op == BinOp::Union { "usher.or" } else { "usher.and" }, [lhs, rhs], place)?
+            }
+            Expr::ArithExpr { op, lhs, rhs, .. } => {
+                let name = match op {
+                    ArithOp::Add => "usher.plus",
+                    ArithOp::Sub => "usher.minus",
+                    ArithOp::Mul => "usher.mul",
+                    ArithOp::Div => "usher.div",
+                    ArithOp::Mod => "usher.rem",
+                };
+                self.operator(name, [lhs, rhs], place)?
+            }
+            Expr::BoolExpr { op, lhs, rhs, .. } => {
+                let op = match op {
+                    BoolOp::Lt => "<",
+                    BoolOp::Le => "<=",
+                    BoolOp::Eq => "==",
+                    BoolOp::Ge => ">=",
+                    BoolOp::Gt => ">",
+                    BoolOp::Ne => "!=",
+                };
+                format!("{} {op} {}", self.term(lhs, place)?, self.term(rhs, place)?)
+            }
+            Expr::Membership { key, value, collection, .. } => {
+                format!(
+                    "{} in {}",
+                    self.list(key.iter().chain([value]), place)?,
+                    self.term(collection, place)?
+                )
+            }
+            Expr::AssignExpr { span, .. } => {
+                return Err(CompileError::at(span, "an assignment must stand alone"));
+            }
+            _ => self.plain(expr)?,
+        })
+    }
+
+    fn operator<const N: usize>(&mut self, name: &str, operands: [&Expr; N], place: Place) -> Text {
+        self.calls.provide(name);
+        let operands = operands.iter().map(|it| self.term(it, place)).collect::<Result<Vec<_>, _>>()?;
+        Ok(format!("{name}({})", operands.join(", ")))
+    }
+
+    fn call(&mut self, function: &Ref<Expr>, arguments: &[Ref<Expr>], place: Place) -> Text {
+        let arity = self.calls.arity(&self.names, function)?;
+        if arity != arguments.len() {
+            let message =
+                format_args!("`{}` takes {arity} argument(s), not {}", path_of(function), arguments.len());
+            return Err(CompileError::at(function.span(), message));
+        }
+        Ok(format!("{}({})", self.plain(function)?, self.list(arguments, place)?))
+    }
+}

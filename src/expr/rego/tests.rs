@@ -1,0 +1,171 @@
+use std::time::{Duration, Instant};
+
+use serde_json::{Value as Json, json};
+
+use super::{Data, Program};
+use crate::expr::{Budget, Halt, NoLookup, Runtime, Scratch};
+use crate::value::Document;
+
+fn run(rules: &str, is_v1: bool, budget: Budget) -> Result<Vec<String>, String> {
+    let library = ["package lib.sizes\nlimit := 3".to_owned()];
+    let program =
+        Program::compile(&format!("package any\n{rules}"), &library, is_v1).map_err(|it| it.to_string())?;
+    let data = |json: Json| Data::new(Document::from_json(&json).value());
+    let review =
+        data(json!({"name": "web", "n": 2, "off": false, "none": null, "list": [1, 2, 3], "map": {"a": 1}}));
+    let scratch = Scratch::default();
+    let rt = Runtime::new(&scratch, &NoLookup, budget);
+    let found = program.violations(&review, &data(json!({})), &rt).map_err(|fault| fault.to_string())?;
+    Ok(found.iter().map(|it| it.to_string()).collect())
+}
+
+const HELPERS: &str = r#"
+import future.keywords
+import data.lib.sizes
+r := input.review
+absent { false }
+yes(_) = true
+pick(x) = "one" { x == 1 } { x == 11 }
+pick(x) = {"n": x} { x == 2 }
+grade(x) = "low" { x < 1 } else = "mid" { x < 5 } else = "high"
+flag(x) = false { x } else { true }
+by_name[k] = v { v := r.map[k] }
+default fallback = 7
+"#;
+
+fn holds(body: &str) -> bool {
+    let rules = format!("{HELPERS}violation[{{\"msg\": \"x\"}}] {{ {body} }}");
+    !run(&rules, false, Budget::full()).unwrap_or_else(|error| panic!("{body}: {error}")).is_empty()
+}
+
+#[test]
+fn statements_hold_as_in_opa() {
+    let all = r#"
+        not r.missing
+        not r.missing.deeper[r.name]
+        not r.missing == 1
+        not absent
+        not startswith(r.name, "x")
+        not startswith(r.n, "x")
+        not startswith(r.name, "x", true)
+        not 4 in r.list
+        not r.off; x := r.off; yes(x)
+        not yes(r.off) == false
+        not startswith(input.a, "x") with input as {"a": "b"}
+        pick(11) == "one"; pick(2).n == 2; not pick(3)
+        [grade(0), grade(3), grade(9)] == ["low", "mid", "high"]
+        flag(false) == true; flag(true) == false
+        by_name == {"a": 1}; fallback == 7; sizes.limit == 3; data.lib.sizes.limit == 3
+        1 + 2 * 3 - 4 / 2 == 5; (1 + 2) * 3 == 9; 7 % 4 == 3; 1 / 2 == 0.5; 2 - -1 == 3
+        {1, 2} - {2} == {1}; {1} | {2} == {1, 2}; {1, 2} & {2} == {2}; count(set()) == 0
+        1024 * 1024 * 1024 * 1024 * 1024 * 1024 * 1000 > 1000000000000000000000
+        [(x * 2) | x := r.list[_]] == [2, 4, 6]; [r.list[i] | r.list[i] > 1] == [2, 3]
+        {k: (v + 1) | some k, v in r.map} == {"a": 2}; count([1 | r.list[_]]) == 3
+        count([x | x := r.name[_]]) == 0; count([x | x := r.none[_]]) == 0; count([x | x := r.missing[_]]) == 0
+        count([x | some x in r.name]) == 0; count([x | some x in r.none]) == 0
+        every x in r.list { x > 0 }; every x in [] { false }
+        0, 1 in r.list; (1 in r.list) == true
+        any([false, true]); all([]); not all({true, false})
+        to_number("007") == 7; to_number(".5") == 0.5; to_number("1e3") == 1000; not to_number("1Gi")
+        re_match(`^\w{1,63}$`, r.name); not regex.match(`^\d$`, "٣"); not regex.match("(", "x")
+        regex.split("", "ab") == ["a", "b"]; regex.split(",", "a,") == ["a", ""]
+        regex.replace("ab", "(a)", "${1}x") == "axb"; regex.find_n("[a-z]", "abc", 2) == ["a", "b"]
+        split("a/b", "/", parts); parts[1] == "b"; [_, b] := split("a/b", "/"); b == "b"
+        sprintf("%v %v %v", [{"a"}, ["b", 1], {"k": "v"}]) == `{"a"} ["b", 1] {"k": "v"}`
+        sprintf("%v and %v", [1]) == "1 and %!v(MISSING)"; sprintf("%d", ["a"]) == "%!d(string=a)"
+        sprintf("%v", [1, "b"]) == "1%!(EXTRA string=b)"; sprintf("%s %v", [true, set()]) == "true set()"
+        "a\"\n\\" == concat("", [`a"`, "\n", `\`]); r["name"] == "web"
+        walk(r.map, [path, value]); path == ["a"]; value == 1
+        x = y; y = 1; x == 1
+        "1" > 2; null < false; r.n == 2.0
+        object.get(r, ["map", "a"], 0) == 1; substring("abc", 1, -1) == "bc"; substring("abc", 5, 1) == ""
+        yaml.unmarshal("a: [1]") == {"a": [1]}; time.clock([0, "Local"]) == [0, 0, 0]
+        print("nothing", r.missing)"#;
+    let failing: Vec<_> = all.lines().skip(1).filter(|body| !holds(body)).collect();
+    assert_eq!(failing, [""; 0]);
+}
+
+#[test]
+fn statements_are_undefined_as_in_opa() {
+    let all = r#"
+        not startswith(r.missing, "x")
+        not yes(absent)
+        not yes([r.missing])
+        not count(r.missing) == 0
+        not r.missing != 1
+        not 1 in r.missing
+        not r.map[r.missing]
+        r.name + 1
+        r.none * 2 > 0
+        1 / 0
+        r.list - {1}
+        r.list & {1}
+        count(r.n) >= 0
+        every x in r.missing { true }"#;
+    let holding: Vec<_> = all.lines().skip(1).filter(|body| holds(body)).collect();
+    assert_eq!(holding, [""; 0]);
+}
+
+#[test]
+fn a_bracket_that_starts_a_line_starts_a_statement() {
+    assert!(holds(
+        "r.name\n(r.n - 1) > 0\nx := r.list\n[a, _, _] := x\ny := [\n[a],\n(2)\n]\nz :=\n[[1], 2]\ny == z"
+    ));
+}
+
+#[test]
+fn every_body_of_a_rule_counts() {
+    let chained = r#"violation[{"msg": m}] { m := "a" } { false; m := "b" }
+        { m := "c" }"#;
+    assert_eq!(run(chained, false, Budget::full()).unwrap(), ["a", "c"]);
+    let v1 = r#"violation contains {"msg": sprintf("%d", [n])} if { some n in input.review.list; not small(n) }
+        small(n) if n < 2"#;
+    assert_eq!(run(v1, true, Budget::full()).unwrap(), ["2", "3"]);
+    assert_eq!(run(&format!("import rego.v1\n{v1}"), false, Budget::full()).unwrap(), ["2", "3"]);
+}
+
+#[test]
+fn what_cannot_run_is_refused_by_name_and_line() {
+    for (body, reason) in [
+        ("http.send({})", "line 4: usher does not support `http.send`"),
+        ("external_data({})", "external data providers"),
+        ("opa.runtime().env", "undefined function `opa.runtime`"),
+        ("usher.inventory(1)", "undefined function `usher.inventory`"),
+        ("data.other.x", "not data.other"),
+        ("count(1, 2, 3)", "`count` takes 1 argument(s), not 3"),
+        ("unknown > 1", "line 4: "),
+        ("1 +", "line 5: "),
+        ("data.inventory.cluster", "data.inventory cannot be looked up without a cluster"),
+    ] {
+        let error =
+            run(&format!("violation[{{\"msg\": \"x\"}}] {{\ntrue\n{body}\n}}"), false, Budget::full())
+                .unwrap_err();
+        assert!(error.contains(reason), "{body}: {error}");
+    }
+    assert!(run("deny { true }", false, Budget::full()).unwrap_err().contains("no rule called `violation`"));
+    assert!(run("violation[1] { true }", false, Budget::full()).unwrap_err().contains("no text in `msg`"));
+}
+
+#[test]
+fn a_runaway_meets_the_budget() {
+    let halt = |body: &str, budget| {
+        run(&format!("violation[{{\"msg\": \"x\"}}] {{ {body} }}"), false, budget).unwrap_err()
+    };
+    let small = Budget { memory: 2 << 20, ..Budget::full() };
+    let endless = "r := numbers.range(1, 1000); r[_] + r[_] + r[_] < 0";
+    assert_eq!(halt(endless, Budget::INLINE), Halt::Fuel.to_string());
+    assert_eq!(
+        halt(endless, Budget::until(Instant::now() + Duration::from_millis(50))),
+        Halt::Deadline.to_string()
+    );
+    let doubled: String = (0..40).map(|n| format!("; s{} := concat(\"\", [s{n}, s{n}])", n + 1)).collect();
+    let nested: String = (0..28).map(|n| format!("; s{} := [s{n}, s{n}]", n + 1)).collect();
+    for body in [
+        "numbers.range(1, 1000000000000)",
+        "r := numbers.range(1, 1000); [[a, b] | a := r[_]; b := r[_]]",
+        &format!("s0 := \"x\"{doubled}"),
+        &format!("s0 := \"x\"{nested}; json.marshal(s28)"),
+    ] {
+        assert_eq!(halt(body, small), Halt::Memory.to_string(), "{body}");
+    }
+}
