@@ -9,6 +9,7 @@ mod compiled;
 pub(crate) mod conditions;
 mod evaluate;
 mod exception;
+mod expansion;
 mod foreach;
 mod gatekeeper;
 pub(crate) mod generate;

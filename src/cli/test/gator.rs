@@ -14,7 +14,7 @@ use crate::engine::{Gvk, Origin, Phase, Request, RuleResult, Settings, Snapshot,
 use crate::expr::{Budget, Runtime, Scratch};
 use crate::lookups::offline::Offline;
 use crate::policy::gatekeeper::Spec;
-use crate::policy::{Definition, Diagnostic, Diagnostics, Located, Operation, PolicySet, files};
+use crate::policy::{Definition, Diagnostic, Diagnostics, Located, Operation, PolicySet, decode, files};
 use crate::text::{go_regex, plural};
 use crate::value::Value;
 
@@ -85,8 +85,18 @@ pub fn run(
     folder: &Path,
     prefers_rego: bool,
     selects: impl Fn(&str, &str, &str) -> bool,
+    doubts: &mut Vec<String>,
 ) -> Result<Vec<Row>> {
-    let suite: Suite = document.decode()?;
+    let mut json = document.json.clone();
+    // gator passes over the fields that it does not know.
+    let suite: Suite = loop {
+        match decode(&json) {
+            Err(unknown) if unknown.is_unknown_field() && unknown.path.remove_from(&mut json).is_some() => {
+                doubts.push(document.origin.warning(unknown).to_string());
+            }
+            decoded => break decoded.map_err(|invalid| document.origin.error(invalid))?,
+        }
+    };
     let mut rows = Vec::new();
     for test in suite.tests.iter().filter(|test| !test.skip && !suite.skip) {
         let selects = |case: &str, file: &str| selects(&test.name, case, file);

@@ -37,8 +37,11 @@ pub fn run_file(file: &Path, args: &Args) -> Vec<Suite> {
         let suite = named(document.json["metadata"]["name"].as_str().unwrap_or_default());
         let selects =
             |test: &str, case: &str, object: &str| args.test_case_selector.selects(test, case, object);
-        match gator::run(&document, file.parent().unwrap_or(Path::new("")), args.rego, selects) {
-            Ok(rows) => Suite { rows, ..suite },
+        let mut warnings = Vec::new();
+        match gator::run(&document, file.parent().unwrap_or(Path::new("")), args.rego, selects, &mut warnings)
+        {
+            Ok(_) if args.strict && !warnings.is_empty() => suite.broken(Error::new(warnings.join("; "))),
+            Ok(rows) => Suite { rows, warnings, ..suite },
             Err(error) => suite.broken(error),
         }
     };

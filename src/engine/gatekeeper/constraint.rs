@@ -45,7 +45,8 @@ impl ConstraintRule {
     }
 }
 
-pub(super) fn joined<'a>(messages: &[Value<'a>], rt: &Runtime<'a>) -> &'a str {
+/// The one message of a result that has several violations.
+pub fn joined<'a>(messages: &[Value<'a>], rt: &Runtime<'a>) -> &'a str {
     let parts = messages.iter().flat_map(|message| ["; ", message.text()]).skip(1);
     rt.concat(&ArenaVec::from_iter_in(parts, rt.arena()))
 }

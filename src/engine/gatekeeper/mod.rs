@@ -3,7 +3,6 @@
 //! A constraint finds its template in the snapshot, so that a template is compiled once for all its constraints.
 
 mod constraint;
-mod expansion;
 mod mutator;
 mod template;
 
@@ -11,7 +10,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-pub use self::constraint::ConstraintRule;
+pub use self::constraint::{ConstraintRule, joined};
 pub use self::mutator::MutatorRule;
 use self::template::CompiledTemplate;
 use super::matching::{Criteria, Matcher};

@@ -1,48 +1,23 @@
 //! The built-in functions that regorus lacks or gives another meaning, and a meter around those that build data.
-//!
-//! As in OPA, a function that gets arguments of the wrong type is undefined.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use bumpalo::Bump;
-use regex::Regex;
+use ipnet::IpNet;
+use md5::{Digest, Md5};
 use regorus::unstable::{BUILTINS, Expr, Ref};
-use regorus::{Extension, LimitError, Value as Term};
+use regorus::{LimitError, Value as Term};
 
-use super::data;
+use super::function::{Provided, by_character, elements, function, text};
 use super::meter::{self, ELEMENT, charge, charge_surface, charge_whole};
-use crate::expr::patterns;
-use crate::text::go_regex;
+use super::sprintf::sprintf;
+use super::{data, patterns};
 use crate::value::{Value, yaml};
-
-/// A function, with the number of its arguments.
-pub type Provided = (u8, Box<dyn Extension>);
 
 /// A number that has more digits is of no use to a policy, and squaring it would take ever longer.
 const LARGEST_NUMBER: f64 = 1e300;
-
-pub fn text(term: &Term) -> Option<&str> {
-    term.as_string().ok().map(|text| &**text)
-}
-
-fn elements(term: &Term) -> Option<Vec<&Term>> {
-    match term {
-        Term::Array(items) => Some(items.iter().collect()),
-        Term::Set(items) => Some(items.iter().collect()),
-        _ => None,
-    }
-}
-
-/// Also charges for the result.
-fn function<const N: usize>(body: fn(&[Term; N]) -> Option<Term>) -> Provided {
-    let call = move |arguments: Vec<Term>| {
-        let result = arguments.as_slice().try_into().ok().and_then(body).unwrap_or(Term::Undefined);
-        charge_surface(&result)?;
-        Ok(result)
-    };
-    (N as u8, Box::new(call))
-}
 
 /// Those that usher implements. The names that start with `usher.` are for the rewritten program alone.
 pub fn own(name: &str) -> Option<Provided> {
@@ -78,30 +53,22 @@ pub fn own(name: &str) -> Option<Provided> {
                     .into(),
             )
         }),
+        "usher.collection" => (
+            1,
+            Box::new(|mut term: Vec<Term>| Ok(term.pop().filter(is_collection).unwrap_or(Term::Undefined))),
+        ),
+        "usher.member" => function(|[value, collection]| {
+            Some(Term::Bool(match collection {
+                Term::Array(items) => items.contains(value),
+                Term::Set(items) => items.contains(value),
+                Term::Object(members) => members.iter().any(|(_, member)| member == value),
+                _ => false,
+            }))
+        }),
+        "usher.member_at" => function(|[key, value, collection]| Some((collection[key] == *value).into())),
         "any" => function(|[all]| Some(elements(all)?.contains(&&Term::Bool(true)).into())),
         "all" => function(|[all]| Some(elements(all)?.iter().all(|it| **it == Term::Bool(true)).into())),
         "to_number" => function(|[value]| to_number(value)),
-        "regex.match" | "re_match" => {
-            function(|[pattern, value]| Some(regex(pattern)?.is_match(text(value)?).into()))
-        }
-        "regex.is_valid" => function(|[pattern]| Some(regex(pattern).is_some().into())),
-        "regex.split" => function(|[pattern, value]| Some(strings(split(&*regex(pattern)?, text(value)?)?))),
-        "regex.find_n" => function(|[pattern, value, most]| {
-            let (regex, value) = (regex(pattern)?, by_character(value)?);
-            Some(strings(regex.find_iter(value).take(limit(most)?).map(|it| it.as_str())))
-        }),
-        "regex.find_all_string_submatch_n" => function(|[pattern, value, most]| {
-            let (regex, value) = (regex(pattern)?, by_character(value)?);
-            let groups =
-                |all: regex::Captures<'_>| strings(all.iter().map(|it| it.map_or("", |it| it.as_str())));
-            Some(regex.captures_iter(value).take(limit(most)?).map(groups).collect::<Vec<_>>().into())
-        }),
-        "regex.replace" => function(|[value, pattern, template]| {
-            let (value, template, mut out) = (text(value)?, text(template)?, String::new());
-            charge((value.len() + 1).saturating_mul(template.len())).ok()?;
-            go_regex::replace_all(&*regex(pattern)?, value, template, &mut out).ok()?;
-            Some(out.into())
-        }),
         "yaml.unmarshal" => function(|[value]| {
             let json = yaml::parse_one(by_character(value)?).ok()?;
             Some(data::term(Value::from_json(&json, &Bump::new())))
@@ -109,8 +76,21 @@ pub fn own(name: &str) -> Option<Provided> {
         "yaml.is_valid" => {
             function(|[value]| Some(text(value).is_some_and(|it| yaml::parse_one(it).is_ok()).into()))
         }
-        _ => return None,
+        "sprintf" => (2, Box::new(sprintf)),
+        "crypto.sha256" => {
+            function(|[value]| Some(hex::encode(digest(&SHA256, text(value)?.as_bytes())).into()))
+        }
+        "crypto.md5" => function(|[value]| Some(hex::encode(Md5::digest(text(value)?)).into())),
+        "net.cidr_intersects" => function(|[a, b]| {
+            let (a, b): (IpNet, IpNet) = (text(a)?.parse().ok()?, text(b)?.parse().ok()?);
+            Some((a.contains(&b) || b.contains(&a)).into())
+        }),
+        _ => return patterns::own(name),
     })
+}
+
+fn is_collection(term: &Term) -> bool {
+    matches!(term, Term::Array(_) | Term::Set(_) | Term::Object(_))
 }
 
 /// The elements of the set `a` that are in the set `b`, or those that are not.
@@ -147,36 +127,6 @@ fn to_number(value: &Term) -> Option<Term> {
     }
 }
 
-/// With Go's syntax, in which `\w` and `\d` are ASCII.
-fn regex(pattern: &Term) -> Option<Arc<Regex>> {
-    patterns::compile_unmetered(text(pattern)?).ok()
-}
-
-/// The text, once there is room for an element for each of its bytes.
-fn by_character(value: &Term) -> Option<&str> {
-    text(value).filter(|text| charge(text.len() * ELEMENT).is_ok())
-}
-
-fn limit(most: &Term) -> Option<usize> {
-    Some(most.as_i64().ok()?.try_into().unwrap_or(usize::MAX))
-}
-
-fn strings<'t>(texts: impl IntoIterator<Item = &'t str>) -> Term {
-    texts.into_iter().map(Term::from).collect::<Vec<_>>().into()
-}
-
-/// As in Go, an empty match at either end parts nothing.
-fn split<'t>(regex: &Regex, text: &'t str) -> Option<Vec<&'t str>> {
-    charge(text.len() * ELEMENT).ok()?;
-    let (mut parts, mut start) = (Vec::new(), 0);
-    for found in regex.find_iter(text).filter(|it| !it.is_empty() || (1..text.len()).contains(&it.start())) {
-        parts.extend(text.get(start..found.start()));
-        start = found.end();
-    }
-    parts.extend(text.get(start..));
-    Some(parts)
-}
-
 /// regorus's own function, unless its result is too small to count. `call` is a place to which errors can point.
 pub fn metered(name: &str, call: &Ref<Expr>) -> Option<Provided> {
     let builds_nothing = ["is_", "object.get", "count", "startswith", "endswith", "contains", "strings.any_"];
@@ -191,10 +141,6 @@ pub fn metered(name: &str, call: &Ref<Expr>) -> Option<Provided> {
         prepare(name, &mut arguments)?;
         match builtin(&span, &places, &arguments, false) {
             Ok(result) => Ok(charge_surface(&result).map(|()| result)?),
-            // OPA would have written a text, and an undefined message would hide the violation.
-            Err(error) if name == "sprintf" && arguments.get(1).is_some_and(|it| it.as_array().is_ok()) => {
-                Err(error)
-            }
             Err(error) if error.is::<LimitError>() => Err(error),
             Err(_) => Ok(Term::Undefined),
         }
@@ -230,10 +176,9 @@ fn prepare(name: &str, arguments: &mut [Term]) -> Result<(), LimitError> {
         }
         ("bits.lsh", [_, distance]) => charge(distance.as_u64().map_or(0, |bits| bits as usize)),
         ("split" | "indexof_n" | "json.unmarshal", [value, ..]) => charge(length(value) * ELEMENT / 2),
-        (
-            "sprintf" | "walk" | "json.marshal" | "json.marshal_with_options" | "urlquery.encode_object",
-            all,
-        ) => all.iter().try_for_each(charge_whole),
+        ("walk" | "json.marshal" | "json.marshal_with_options" | "urlquery.encode_object", all) => {
+            all.iter().try_for_each(charge_whole)
+        }
         // The zone of the machine would come from its environment and its files.
         (_, all) if name.starts_with("time.") => {
             let zones = all.iter_mut().filter_map(|it| it.as_array_mut().ok()?.get_mut(1));

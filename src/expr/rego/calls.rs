@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use regorus::Extension;
 use regorus::unstable::{BUILTINS, Expr, Module, Ref, Rule, RuleHead, Span};
 
 use super::builtins;
+use super::function::{Provided, text};
 use super::source::CompileError;
 
 pub struct Calls {
@@ -14,7 +14,7 @@ pub struct Calls {
     /// The path of the first name of each rule.
     rules: HashSet<String>,
     /// The functions that usher has to add to the engine.
-    pub provided: BTreeMap<String, (u8, Box<dyn Extension>)>,
+    pub provided: BTreeMap<String, Provided>,
     pub reads_inventory: bool,
 }
 
@@ -59,7 +59,7 @@ pub fn path_of(reference: &Expr) -> String {
         Expr::RefDot { refr, field, .. } => format!("{}.{}", path_of(refr), field.0.text()),
         Expr::RefBrack { refr, index, .. } => match &**index {
             Expr::String { value, .. } => {
-                format!("{}.{}", path_of(refr), builtins::text(value).unwrap_or_default())
+                format!("{}.{}", path_of(refr), text(value).unwrap_or_default())
             }
             _ => path_of(refr),
         },

@@ -5,9 +5,12 @@
 mod builtins;
 mod calls;
 mod data;
+mod function;
 mod meter;
+mod patterns;
 mod rewrite;
 mod source;
+mod sprintf;
 #[cfg(test)]
 mod tests;
 
@@ -129,5 +132,5 @@ impl Program {
 
 /// regorus limits how deep it recurses, but its frames are large.
 fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(if cfg!(debug_assertions) { 4 << 20 } else { 512 << 10 }, 8 << 20, work)
+    stacker::maybe_grow(if cfg!(debug_assertions) { 4 << 20 } else { 1 << 20 }, 8 << 20, work)
 }

@@ -1,19 +1,20 @@
 //! Writes a module out again, in a form to which regorus gives the meaning that OPA gives the original.
 //!
 //! - OPA works out the operands of a negated expression first, so `not f(input.absent)` is undefined and not true.
-//! - An operator whose operands have the wrong type is undefined, where regorus ends the evaluation.
+//! - An operator or a `some … in` whose operands have the wrong type is undefined, where regorus ends the evaluation.
+//! - A rule whose value is undefined goes on to its `else`, and `f(x, x)` takes only equal arguments.
 //! - Each collected element passes through `usher.keep`, which counts its memory.
 //! - `print` does nothing.
 //!
 //! Statements stay on their lines, so that errors name the right one.
 
 use regorus::unstable::{
-    ArithOp, AssignOp, BinOp, BoolOp, Expr, Literal, LiteralStmt, Module, Query, Ref, Rule, RuleAssign,
-    RuleBody, RuleHead, Span,
+    ArithOp, AssignOp, BinOp, BoolOp, Expr, Literal, LiteralStmt, Module, Query, Ref, Rule, RuleBody,
+    RuleHead, Span,
 };
 
-use super::builtins;
 use super::calls::{Calls, Names, path_of};
+use super::function::text;
 use super::source::{CHAINED, CompileError};
 
 type Text = Result<String, CompileError>;
@@ -62,7 +63,7 @@ pub fn module(index: usize, module: &Module, calls: &mut Calls) -> Text {
             Rule::Spec { head, bodies, .. } => {
                 let is_chained = matches!(head, RuleHead::Compr { refr, .. } if path_of(refr) == CHAINED);
                 let head = *previous.insert(previous.filter(|_| is_chained).unwrap_or(head));
-                out += &(writer.head(head)? + &writer.bodies(bodies)?);
+                out += &writer.rule(head, bodies)?;
             }
         }
     }
@@ -77,43 +78,61 @@ impl Writer<'_> {
         "\n".repeat(lines as usize) + " "
     }
 
-    fn head(&mut self, head: &RuleHead) -> Text {
-        Ok(match head {
+    fn rule(&mut self, head: &RuleHead, bodies: &[RuleBody]) -> Text {
+        let mut equalities = String::new();
+        let (mut out, assign) = match head {
             RuleHead::Set { refr, key: Some(key), .. } => {
-                format!("{} contains {}", self.plain(refr)?, self.kept(key)?)
+                (format!("{} contains {}", self.plain(refr)?, self.kept(key)?), None)
             }
-            RuleHead::Set { refr, key: None, .. } => self.plain(refr)?,
+            RuleHead::Set { refr, key: None, .. } => (self.plain(refr)?, None),
             RuleHead::Compr { refr, assign, .. } => match &**refr {
                 Expr::RefBrack { refr, index, .. } => {
-                    format!("{}[{}]{}", self.plain(refr)?, self.kept(index)?, self.value(assign.as_ref())?)
+                    (format!("{}[{}]", self.plain(refr)?, self.kept(index)?), Some(assign))
                 }
-                _ => self.plain(refr)? + &self.value(assign.as_ref())?,
+                _ => (self.plain(refr)?, Some(assign)),
             },
             RuleHead::Func { refr, args, assign, .. } => {
-                format!(
-                    "{}({}){}",
-                    self.plain(refr)?,
-                    self.list(args, Place::Plain)?,
-                    self.value(assign.as_ref())?
-                )
+                (format!("{}({})", self.plain(refr)?, self.parameters(args, &mut equalities)?), Some(assign))
             }
-        })
-    }
-
-    fn value(&mut self, assign: Option<&RuleAssign>) -> Text {
-        Ok(format!(" = {}", assign.map_or(Ok("true".into()), |assign| self.plain(&assign.value))?))
-    }
-
-    fn bodies(&mut self, bodies: &[RuleBody]) -> Text {
+        };
         let opening = if self.is_v1 { " if {" } else { " {" };
-        let mut out = if bodies.is_empty() { format!("{opening} true }}") } else { String::new() };
-        for body in bodies {
-            if body.is_else {
-                out += &format!(" else{}", self.value(body.assign.as_ref())?);
+        for position in 0..bodies.len().max(1) {
+            let body = bodies.get(position);
+            let (assign, mut binding) =
+                (body.filter(|it| it.is_else).map(|it| &it.assign).or(assign), String::new());
+            out += if position > 0 { " else" } else { "" };
+            if let Some(assign) = assign {
+                let mut value = assign.as_ref().map_or(Ok("true".into()), |it| self.plain(&it.value))?;
+                if position + 1 < bodies.len() {
+                    let variable = self.variable();
+                    (binding, value) = (format!("; {variable} := {value}"), variable);
+                }
+                out += &format!(" = {value}");
             }
-            out += &format!("{opening}{} }}", self.query(&body.query)?);
+            let query = body.map_or(Ok(" true".into()), |body| self.query(&body.query))?;
+            out += &format!("{opening}{equalities}{query}{binding} }}");
         }
         Ok(out)
+    }
+
+    /// A name that comes again gets a variable of its own, and `equalities` says that the two are the same.
+    fn parameters(&mut self, written: &[Ref<Expr>], equalities: &mut String) -> Text {
+        let mut parameters: Vec<String> = Vec::new();
+        for parameter in written {
+            let mut name = self.plain(parameter)?;
+            if matches!(**parameter, Expr::Var { .. }) && name != "_" && parameters.contains(&name) {
+                let variable = self.variable();
+                *equalities += &format!(" {variable} == {name};");
+                name = variable;
+            }
+            parameters.push(name);
+        }
+        Ok(parameters.join(", "))
+    }
+
+    fn variable(&mut self) -> String {
+        self.variables += 1;
+        format!("usher_{}__", self.variables)
     }
 
     fn query(&mut self, query: &Query) -> Text {
@@ -135,7 +154,7 @@ impl Writer<'_> {
                 format!(
                     "some {} in {}",
                     self.list(key.iter().chain([value]), Place::Plain)?,
-                    self.plain(collection)?
+                    self.operator("usher.collection", [collection], Place::Plain)?
                 )
             }
             Literal::Every { key, value, domain, query, .. } => {
@@ -156,6 +175,11 @@ impl Writer<'_> {
         let inner = if place == Place::Plain { place } else { Place::Operand };
         Ok(match expr {
             Expr::Call { fcn, .. } if path_of(fcn) == "print" => "true".into(),
+            // It yields each of its results in turn, and regorus sees that only in this form.
+            Expr::Call { fcn, params, .. } if path_of(fcn) == "walk" && params.len() == 2 => {
+                self.calls.arity(&self.names, fcn)?;
+                format!("walk({})", self.list(params, inner)?)
+            }
             Expr::Call { fcn, params, .. } => match params.split_last() {
                 Some((result, arguments)) if self.calls.arity(&self.names, fcn)? == arguments.len() => {
                     let call = self.call(fcn, arguments, inner)?;
@@ -202,15 +226,14 @@ impl Writer<'_> {
             _ => false,
         };
         if goes_first {
-            let value = self.plain(expr)?;
-            self.variables += 1;
-            self.operands.push(format!("usher_operand_{}__ := {value}", self.variables));
-            return Ok(format!("usher_operand_{}__", self.variables));
+            let (value, variable) = (self.plain(expr)?, self.variable());
+            self.operands.push(format!("{variable} := {value}"));
+            return Ok(variable);
         }
         let inner = if place == Place::Plain { place } else { Place::Operand };
         Ok(match expr {
             Expr::String { value, .. } | Expr::RawString { value, .. } => {
-                serde_json::Value::from(builtins::text(value)).to_string()
+                serde_json::Value::from(text(value)).to_string()
             }
             Expr::Var { span, .. } if span.text() == "data" => {
                 self.calls.read(None, span).map(|()| "data".into())?
@@ -225,7 +248,7 @@ impl Writer<'_> {
             Expr::RefBrack { refr, index, .. } => {
                 format!("{}[{}]", self.root(refr, expr, place)?, self.term(index, inner)?)
             }
-            Expr::BoolExpr { .. } | Expr::Membership { .. } => format!("({})", self.compound(expr, inner)?),
+            Expr::BoolExpr { .. } => format!("({})", self.compound(expr, inner)?),
             _ => self.compound(expr, inner)?,
         })
     }
@@ -284,12 +307,11 @@ impl Writer<'_> {
                 };
                 format!("{} {op} {}", self.term(lhs, place)?, self.term(rhs, place)?)
             }
-            Expr::Membership { key, value, collection, .. } => {
-                format!(
-                    "{} in {}",
-                    self.list(key.iter().chain([value]), place)?,
-                    self.term(collection, place)?
-                )
+            Expr::Membership { key: None, value, collection, .. } => {
+                self.operator("usher.member", [value, collection], place)?
+            }
+            Expr::Membership { key: Some(key), value, collection, .. } => {
+                self.operator("usher.member_at", [key, value, collection], place)?
             }
             Expr::AssignExpr { span, .. } => {
                 return Err(CompileError::at(span, "an assignment must stand alone"));

@@ -31,6 +31,8 @@ grade(x) = "low" { x < 1 } else = "mid" { x < 5 } else = "high"
 flag(x) = false { x } else { true }
 by_name[k] = v { v := r.map[k] }
 default fallback = 7
+same(x, x) { true }
+field(x) = x.a { true } else = 0
 "#;
 
 fn holds(body: &str) -> bool {
@@ -80,6 +82,13 @@ fn statements_hold_as_in_opa() {
         "1" > 2; null < false; r.n == 2.0
         object.get(r, ["map", "a"], 0) == 1; substring("abc", 1, -1) == "bc"; substring("abc", 5, 1) == ""
         yaml.unmarshal("a: [1]") == {"a": [1]}; time.clock([0, "Local"]) == [0, 0, 0]
+        same(1, 1); not same(1, 2); field(r.map) == 1; field(r) == 0
+        r.none; r.none == null; r.off = false; object.get(r, "none", 1) == null
+        sprintf("%s|%+v|%5.2f|%-3s|%03d|%q|%", [1, [], 1.5, "a", 7, true]) == `%!s(int=1)|[]| 1.50|a  |007|"true"|%!(NOVERB)`
+        glob.match("a*", [], "a/b"); not glob.match("a*", [], "a.b"); glob.match("a*", null, "a.b")
+        glob.match("**:{v1,v[2-3]}", [":", "/"], "a/b:v3"); not glob.match("*:?", [":", "/"], "a/b:c")
+        glob.match(glob.quote_meta("[a]*"), [], "[a]*"); glob.match("[!a]b", [], "cb")
+        net.cidr_intersects("10.0.0.0/8", "10.1.0.0/16"); startswith(crypto.sha256(""), "e3b0c442")
         print("nothing", r.missing)"#;
     let failing: Vec<_> = all.lines().skip(1).filter(|body| !holds(body)).collect();
     assert_eq!(failing, [""; 0]);
@@ -95,6 +104,7 @@ fn statements_are_undefined_as_in_opa() {
         not r.missing != 1
         not 1 in r.missing
         not r.map[r.missing]
+        x := r.missing in r.list
         r.name + 1
         r.none * 2 > 0
         1 / 0

@@ -10,6 +10,7 @@ use serde_json::{Map, Value as Json};
 
 use super::Error;
 use super::scalar::Plain;
+use crate::value::RESERVED_KEY;
 
 /// This depth is far above that of any real manifest, and low enough that recursing over the result cannot overflow
 /// the stack.
@@ -60,7 +61,7 @@ pub fn parse_one(text: &str) -> Result<Json, Error> {
 }
 
 fn json_documents(text: &str) -> Option<Vec<Document>> {
-    if !text.trim_start().starts_with('{') {
+    if !text.trim_start().starts_with('{') || text.contains(RESERVED_KEY) {
         return None;
     }
     let mut stream = serde_json::Deserializer::from_str(text).into_iter();

@@ -53,10 +53,10 @@ fn the_library_denies_patches_and_is_audited() {
     };
     assert_eq!(kubectl(&[], &|file| file.ends_with("/template.yaml")), 33);
     wait_for_templates(&cluster);
+    // The name of the library's mutator for fsGroup is not one that Kubernetes accepts.
+    let is_mutator = |file: &str| file.contains("samples/mutation") && !file.ends_with("fsGroup.yaml");
     assert!(
-        kubectl(&["--dry-run=server"], &|file| file.ends_with("/constraint.yaml")
-            || file.contains("samples/mutation"))
-            > 50
+        kubectl(&["--dry-run=server"], &|file| file.ends_with("/constraint.yaml") || is_mutator(file)) > 50
     );
     let chosen =
         ["psp-privileged-container/constraint", "psp-volume-types/constraint", "seccomp/samples/mutation"];

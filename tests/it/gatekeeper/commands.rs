@@ -39,7 +39,7 @@ fn a_suite_is_found_and_fails_where_it_is_wrong() {
         ("tests:", "tests: [", "suite.yaml"),
     ] {
         files.write("suite.yaml", example("suite").replace(right, wrong));
-        let finished = files.usher("test .");
+        let finished = files.usher("test . --strict");
         assert_eq!(finished.code, Some(1), "{wrong}");
         assert_contains(&(finished.stdout + &finished.stderr), reason);
     }
@@ -53,11 +53,7 @@ fn apply_reports_violations_with_the_resources_as_the_inventory() {
     let files = examples();
     let found = files.usher("apply template.yaml constraint.yaml -r pod.yaml --policy-report");
     assert_eq!(found.code, Some(1));
-    for part in [
-        "source: gatekeeper",
-        "policy: RequiredLabels/pods-have-owners",
-        "message: the label team is missing",
-    ] {
+    for part in ["source: gatekeeper", "policy: pods-have-owners", "message: the label team is missing"] {
         assert_contains(&found.stdout, part);
     }
     let body =

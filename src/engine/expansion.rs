@@ -1,9 +1,11 @@
 //! What Gatekeeper's policies do beyond one pass over one object: mutators run until nothing changes, and
 //! constraints also judge the objects that a workload will make.
 
-use super::constraint::joined;
-use crate::engine::run::Run;
-use crate::engine::{
+use std::sync::Arc;
+
+use super::gatekeeper::joined;
+use super::run::Run;
+use super::{
     CompiledPolicy, Family, Gvk, Phase, Request, RuleResult, Snapshot, Status, Subject, SyntheticRequest,
 };
 use crate::expr::{Halt, Runtime};
@@ -39,7 +41,7 @@ impl Snapshot {
     }
 
     /// Follows the first pass of the mutators with more, since one may match or change what another has made.
-    pub(in crate::engine) fn converge<'a>(
+    pub(super) fn converge<'a>(
         &'a self,
         run: &mut Run<'a>,
         selects: Selects<'_>,
@@ -67,7 +69,7 @@ impl Snapshot {
     }
 
     /// Adds to `results` what the constraints say of the objects that `generator` expands to.
-    pub(in crate::engine) fn expand<'a>(
+    pub(super) fn expand<'a>(
         &'a self,
         generator: &Subject<'a>,
         depth: usize,
@@ -76,8 +78,7 @@ impl Snapshot {
         rt: &'a Runtime<'a>,
     ) -> Result<(), Halt> {
         let Gvk { group, version, kind } = generator.request.kind;
-        let applies =
-            |it: &&std::sync::Arc<Expansion>| it.apply_to.iter().any(|it| it.includes(group, version, kind));
+        let applies = |it: &&Arc<Expansion>| it.apply_to.iter().any(|it| it.includes(group, version, kind));
         for expansion in
             self.gatekeeper.expansions.iter().filter(applies).filter(|_| depth < DEEPEST_EXPANSION)
         {
