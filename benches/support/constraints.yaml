@@ -64,14 +64,14 @@ kind: K8sPSPSeccomp
 metadata: {name: restricted}
 spec:
   match: {kinds: [{apiGroups: [""], kinds: [Pod]}]}
-  parameters: {allowedProfiles: [RuntimeDefault, Localhost]}
+  parameters: {allowedProfiles: [runtime/default]}
 ---
 apiVersion: constraints.gatekeeper.sh/v1beta1
 kind: K8sPSPSeccompV2
 metadata: {name: restricted}
 spec:
   match: {kinds: [{apiGroups: [""], kinds: [Pod]}]}
-  parameters: {allowedProfiles: [RuntimeDefault, Localhost]}
+  parameters: {allowedProfiles: [RuntimeDefault]}
 ---
 apiVersion: constraints.gatekeeper.sh/v1beta1
 kind: K8sPSPAllowedUsers

@@ -1,14 +1,10 @@
 //! The rule of a constraint.
 
-use std::sync::OnceLock;
-
-use serde_json::json;
-
 use super::template::Parameters;
 use crate::engine::{RuleResult, Scope, Verdict};
 use crate::expr::{Eval, Runtime};
 use crate::policy::gatekeeper::Constraint;
-use crate::value::{ArenaVec, Document, Value};
+use crate::value::{ArenaVec, Value};
 
 pub struct ConstraintRule {
     parameters: Parameters,
@@ -17,13 +13,7 @@ pub struct ConstraintRule {
 
 impl ConstraintRule {
     pub(super) fn new(constraint: &Constraint, warns: bool) -> Self {
-        let spec = if constraint.parameters.is_null() {
-            json!({})
-        } else {
-            json!({"parameters": constraint.parameters})
-        };
-        let constraint = Document::from_json(&json!({ "spec": spec }));
-        Self { parameters: Parameters { constraint, converted: OnceLock::new() }, warns }
+        Self { parameters: Parameters::new(constraint), warns }
     }
 
     pub(in crate::engine) fn evaluate<'a>(

@@ -2,13 +2,15 @@
 
 use std::sync::OnceLock;
 
+use serde_json::{Value as Json, json};
+
 use crate::engine::cel::validations::{Validations, Wording};
 use crate::engine::cel::{Expressions, Roots};
 use crate::engine::{Origin, Scope, Status, Subject};
 use crate::expr::cel::{Host, Type, Val};
 use crate::expr::rego::{Data, Program};
 use crate::expr::{Eval, Note, Runtime};
-use crate::policy::gatekeeper::{Cel, Code, Rego, Template};
+use crate::policy::gatekeeper::{Cel, Code, Constraint, Rego, Template};
 use crate::policy::{CelVariable, FailurePolicy, Invalid, Locate, Operation};
 use crate::value::{ArenaVec, Document, Object, Value};
 
@@ -21,17 +23,8 @@ pub struct CompiledTemplate {
 }
 
 enum Logic {
-    /// `variables.anyObject` is `object` in one and `oldObject` in the other. Policies share what they work out from
-    /// `object` alone, so an expression that chose between the two would keep every template from that.
-    Cel {
-        writing: Checks,
-        deleting: Checks,
-        on_error: FailurePolicy,
-    },
-    Rego {
-        program: Box<Program>,
-        reads_namespace: bool,
-    },
+    Cel { checks: Checks, on_error: FailurePolicy },
+    Rego { program: Box<Program>, reads_namespace: bool },
 }
 
 struct Checks {
@@ -42,22 +35,35 @@ struct Checks {
 /// A constraint's parameters, in the form of each engine.
 pub struct Parameters {
     /// `{"spec": {"parameters": …}}`, which is what CEL can know of the constraint.
-    pub constraint: Document,
-    pub converted: OnceLock<Data>,
+    constraint: Document,
+    /// The template's CEL, compiled for these parameters and for requests that have an object. It then depends on
+    /// `object` alone, so templates share what they work out alike, such as the containers that are not exempt.
+    specialised: Option<Checks>,
+    converted: OnceLock<Data>,
+}
+
+impl Parameters {
+    pub fn new(Constraint { parameters, template, .. }: &Constraint) -> Self {
+        let spec = if parameters.is_null() { json!({}) } else { json!({ "parameters": parameters }) };
+        // A parameter may keep it from compiling, as an invalid pattern does. The template's own code then says so.
+        let specialised = match template.as_ref().and_then(|template| template.code.first()) {
+            Some(Code::Cel(_, cel)) => Checks::new(cel, Some(parameters)).ok(),
+            _ => None,
+        };
+        Self {
+            constraint: Document::from_json(&json!({ "spec": spec })),
+            specialised,
+            converted: OnceLock::new(),
+        }
+    }
 }
 
 impl CompiledTemplate {
     pub fn new(template: &Template) -> Result<Self, Invalid> {
         let logic = match template.code.first().ok_or_else(|| Invalid::new("the template has no code"))? {
             Code::Cel(index, cel) => {
-                let checks = |any_object| {
-                    Checks::new(cel, any_object).within("source").at_index(*index).within("code")
-                };
-                Logic::Cel {
-                    writing: checks("object")?,
-                    deleting: checks("oldObject")?,
-                    on_error: template.failure_policy(),
-                }
+                let checks = Checks::new(cel, None).within("source").at_index(*index).within("code")?;
+                Logic::Cel { checks, on_error: template.failure_policy() }
             }
             Code::Rego(Some(index), rego) => {
                 compile_rego(rego).within("source").at_index(*index).within("code")?
@@ -77,8 +83,9 @@ impl CompiledTemplate {
         let [mut messages, mut ignored] = [(); 2].map(|()| ArenaVec::new_in(rt.arena()));
         let constraint = parameters.constraint.value();
         match &self.logic {
-            Logic::Cel { writing, deleting, on_error } => {
-                let checks = if subject.request.operation == Operation::Delete { deleting } else { writing };
+            Logic::Cel { checks, on_error } => {
+                let has_object = !subject.request.object.is_null();
+                let checks = parameters.specialised.as_ref().filter(|_| has_object).unwrap_or(checks);
                 let roots = TemplateRoots(Roots { params: constraint, ..Roots::new(subject) });
                 let activation = checks.expressions.activate(&roots, rt);
                 // The policy's failure policy lets an error through, and tells the user.
@@ -119,7 +126,7 @@ fn compile_rego(Rego { rego, libs, version }: &Rego) -> Result<Logic, Invalid> {
 }
 
 impl Checks {
-    fn new(cel: &Cel, any_object: &str) -> Result<Self, Invalid> {
+    fn new(cel: &Cel, parameters: Option<&Json>) -> Result<Self, Invalid> {
         let is_reserved = |it: &CelVariable| matches!(it.name.as_str(), "params" | "anyObject");
         if let Some(index) = cel.variables.iter().position(is_reserved) {
             return Err(Invalid::new("this name is reserved")
@@ -129,8 +136,13 @@ impl Checks {
         }
         let mut environment = Roots::environment("");
         environment.declare_root("params", Type::Dyn);
-        environment.declare_root("variables.params", Type::Dyn);
-        environment.declare_variable("anyObject", any_object).map_err(Invalid::new)?;
+        if let Some(parameters) = parameters {
+            environment.declare_constant("params", parameters);
+            environment.declare_variable("anyObject", "object").map_err(Invalid::new)?;
+        } else {
+            environment.declare_root("variables.params", Type::Dyn);
+            environment.declare_root("variables.anyObject", Type::Dyn);
+        }
         let expressions = Expressions::compile(environment, &cel.variables, &cel.match_conditions)?;
         let validations =
             Validations::compile(&expressions.environment, &cel.validations, Wording::Kubernetes(""));
@@ -144,6 +156,7 @@ impl<'a> Host<'a> for TemplateRoots<'a, '_> {
     fn root(&self, name: &str, rt: &Runtime<'a>) -> Eval<'a, Val<'a>> {
         match name {
             "variables.params" => Ok(self.0.params.at(&["spec", "parameters"]).into()),
+            "variables.anyObject" => Ok(self.0.subject.object.into()),
             "request" => Ok(request(self.0.subject, rt)?.into()),
             _ => self.0.root(name, rt),
         }

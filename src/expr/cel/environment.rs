@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::check::{Checker, Strictness};
+use super::constant::Constant;
 use super::global::Global;
 use super::library::{Body, Declaration};
 use super::node::Node;
 use super::shared::Identity;
 use super::signature::Signature;
 use super::{CompileError, Kind, Type, syntax};
+use crate::value::Document;
 
 /// The roots, variables and host functions of one policy. Every library is always present.
 ///
@@ -63,6 +65,19 @@ impl Environment {
         let program = Arc::new(syntax::parse(source, check)?);
         self.globals.push(Global::Variable { name: format!("variables.{name}"), program });
         Ok(())
+    }
+
+    /// Declares `variables.NAME` with a value that is known now. What follows from it alone is worked out at once.
+    pub fn declare_constant(&mut self, name: &str, json: &serde_json::Value) {
+        let program = Program {
+            node: Node::Constant(Constant::Json(Arc::new(Document::from_json(json)))),
+            result: Type::Dyn,
+            depth: 1,
+            identity: Some(Identity::of(&format!("JSON {json}"))),
+            object: None,
+            is_costly: false,
+        };
+        self.globals.push(Global::Variable { name: format!("variables.{name}"), program: program.into() });
     }
 
     /// Declares a function that the host implements, such as `generator.Apply(string, list): bool`.

@@ -97,6 +97,9 @@ fn by_regorus(verb: &str, value: &Term) -> anyhow::Result<String> {
         };
         Some([(); 2].map(|()| Ref::new(Expr::Null { span: span.clone(), value: Term::Null, eidx: 0 })))
     });
+    if value.as_set().is_ok_and(|set| set.is_empty()) {
+        return Ok("set()".into());
+    }
     let ((sprintf, _), places) =
         BUILTINS.get("sprintf").zip(PLACES.as_ref()).context("regorus lacks sprintf")?;
     let written = sprintf(places[0].span(), places, &[verb.into(), vec![value.clone()].into()], true)?;

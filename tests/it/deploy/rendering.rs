@@ -156,3 +156,15 @@ fn argo_cd_and_cert_manager_objects_pass_their_crds() {
         }
     }
 }
+
+#[test]
+fn one_value_switches_gatekeepers_policies_on() {
+    let Some(without) = objects("deploy/chart", &[]) else { return };
+    assert!(!without.contains("gatekeeper"));
+    let with = objects("deploy/chart", &["gatekeeper.enabled=true"]).unwrap();
+    for part in ["- --gatekeeper\n", "--gatekeeper-operations=CREATE,UPDATE", "verbs: [create, patch]"] {
+        assert!(with.contains(part), "{part}");
+    }
+    let shadow = objects("deploy/chart", &["gatekeeper.enabled=true", "shadow=true"]).unwrap();
+    assert!(shadow.contains("templates.gatekeeper.sh") && !shadow.contains("verbs: [create, patch]"));
+}

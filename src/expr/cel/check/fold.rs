@@ -3,7 +3,7 @@
 use crate::expr::cel::constant::Constant;
 use crate::expr::cel::eval::Scope;
 use crate::expr::cel::node::{Key, Node};
-use crate::expr::cel::{Activation, Environment};
+use crate::expr::cel::{Activation, Environment, Val};
 use crate::expr::{Budget, NoLookup, Runtime, Scratch};
 
 /// Small, since an expression may hold thousands of constants.
@@ -11,9 +11,18 @@ const BUDGET: Budget = Budget { fuel: 2_000, memory: 128 << 10, ..Budget::INLINE
 
 /// A node that fails is left as it is: the failure may never be reached, or be absorbed.
 pub fn fold(node: Node) -> Node {
-    if !has_constant_operands(&node) {
-        return node;
+    match node {
+        Node::Conditional(parts) if let Node::Constant(Constant::Scalar(Val::Bool(truth))) = parts[0] => {
+            let [_, then, otherwise] = *parts;
+            if truth { then } else { otherwise }
+        }
+        node if has_constant_operands(&node) => fold_closed(node),
+        node => node,
     }
+}
+
+/// For a node that reads nothing from outside itself, loops included.
+pub fn fold_closed(node: Node) -> Node {
     evaluate(&node).map_or(node, Node::Constant)
 }
 
@@ -29,11 +38,10 @@ fn has_constant_operands(node: &Node) -> bool {
     match node {
         Node::Not(operand) => constant(operand),
         Node::And(terms) | Node::Or(terms) => terms.iter().all(constant),
-        Node::Conditional(parts) => parts.iter().all(constant),
         Node::Relation(_, operands) => operands.iter().all(constant),
         Node::List(items) => items.iter().all(|item| constant(&item.value)),
         Node::Map(entries) => entries.iter().all(|(key, item)| constant(key) && constant(&item.value)),
-        Node::Path(path) => {
+        Node::Path(path) | Node::HasValue(path) => {
             constant(&path.base)
                 && path.steps.iter().all(|step| !matches!(&step.key, Key::Computed(key) if !constant(key)))
         }

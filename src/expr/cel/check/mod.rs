@@ -43,6 +43,8 @@ pub struct Checker<'c> {
     object: Option<usize>,
     /// Whether another root is read, or a function whose arguments do not settle its result, through variables too.
     reads_more: bool,
+    /// Whether it reads a root, or a variable that is no constant.
+    reads_global: bool,
     /// What the variables that it reads stand for, in the order of their mention.
     variables: Vec<Identity>,
     /// Whether an `orValue` means something else than it does in Kubernetes.
@@ -78,6 +80,7 @@ impl<'c> Checker<'c> {
             deepest: 0,
             object: None,
             reads_more: false,
+            reads_global: false,
             variables: Vec::new(),
             is_lenient: false,
         }
@@ -93,8 +96,17 @@ impl<'c> Checker<'c> {
         let is_cheap = |node: &Node| {
             matches!(node, Node::Constant(_) | Node::Path(_) | Node::HasValue(_) | Node::OrValue(_))
         };
-        let identity = (!self.reads_more && self.strictness == Strictness::Checked)
-            .then(|| Identity::of(&format!("CEL {tree:?} {:?} {}", self.variables, self.is_lenient)));
+        let is_settled = !self.reads_more && self.strictness == Strictness::Checked;
+        let is_closed = is_settled && !self.reads_global && node.as_constant().is_none();
+        let node = if is_closed { fold::fold_closed(node) } else { node };
+        let identity = match node.as_constant() {
+            // Policies that come to the same plain value in different ways still share what they make of it.
+            Some(Constant::Scalar(value)) if is_settled => {
+                Some(Identity::of(&format!("value {value:?} {of}")))
+            }
+            _ => is_settled
+                .then(|| Identity::of(&format!("CEL {tree:?} {:?} {}", self.variables, self.is_lenient))),
+        };
         let is_costly = !is_cheap(&node) && self.count >= SMALLEST_SHARED;
         Ok(Program { node, result: of, depth: self.deepest, identity, object: self.object, is_costly })
     }

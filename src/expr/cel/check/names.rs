@@ -32,14 +32,16 @@ impl Checker<'_> {
             }
             _ => self.reads_more = true,
         }
-        Some(match global {
+        let typed = match global {
             Global::Root { declared, .. } => Typed { node: Node::Global(index), of: declared.clone() },
             Global::Variable { program, .. } => {
                 self.deepest = self.deepest.max(self.depth + program.depth);
                 let node = program.node.as_constant().cloned().map_or(Node::Global(index), Node::Constant);
                 Typed { node, of: program.result.clone() }
             }
-        })
+        };
+        self.reads_global |= typed.node.as_constant().is_none();
+        Some(typed)
     }
 
     pub(super) fn undeclared(&self, expr: &Expr, name: &str) -> CompileError {
