@@ -49,7 +49,12 @@ impl Library {
             code.into_iter().for_each(|code| code.retain(|it| it["engine"] != CEL));
             self.with_constraint(template)
         };
-        self.templates.iter().filter(|it| it["metadata"]["name"] != "k8spsphostprobeslifecycle").map(without_cel).filter(|pair| !pair.is_empty()).collect()
+        self.templates
+            .iter()
+            .filter(|it| it["metadata"]["name"] != "k8spsphostprobeslifecycle")
+            .map(without_cel)
+            .filter(|pair| !pair.is_empty())
+            .collect()
     }
 
     fn with_constraint(&self, template: Json) -> Vec<Json> {

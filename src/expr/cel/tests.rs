@@ -429,3 +429,20 @@ fn no_expression_panics() {
     let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     runner.run(&any_source(), check).unwrap();
 }
+
+#[test]
+fn a_chain_of_presence_tests_means_what_its_parts_do() {
+    let values =
+        ["{}", "{'a': null}", "{'a': [1]}", "{'a': {}}", "{'a': {'b': {}}}", "{'a': {'b': {'c': 1}}}"];
+    let chains =
+        ["has(x.a) & has(x.a.b) & has(x.a.b.c)", "has(x.a.b) & has(x.a.b.c)", "has(x.a) & has(x.a.b.c)"];
+    for (value, chain) in values.iter().flat_map(|value| chains.map(|chain| (value, chain))) {
+        // `object` keeps the whole from being worked out at once, and a constant keeps its neighbours apart.
+        let with = |chain: &str, operator| {
+            run(&format!("[dyn({value})].map(x, [{}, object != null])", chain.replace('&', operator)))
+        };
+        assert_eq!(with(chain, "&&"), with(chain, "&& true &&"), "{chain} of {value}");
+        let negated = chain.replace("has", "!has");
+        assert_eq!(with(&negated, "||"), with(&negated, "|| false ||"), "{negated} of {value}");
+    }
+}

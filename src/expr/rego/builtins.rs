@@ -13,7 +13,7 @@ use regorus::{LimitError, Value as Term};
 use super::function::{Provided, by_character, elements, function, text};
 use super::meter::{self, ELEMENT, charge, charge_surface, charge_whole};
 use super::sprintf::sprintf;
-use super::{data, patterns};
+use super::{data, patterns, time};
 use crate::value::{Value, yaml};
 
 /// A number that has more digits is of no use to a policy, and squaring it would take ever longer.
@@ -85,7 +85,7 @@ pub fn own(name: &str) -> Option<Provided> {
             let (a, b): (IpNet, IpNet) = (text(a)?.parse().ok()?, text(b)?.parse().ok()?);
             Some((a.contains(&b) || b.contains(&a)).into())
         }),
-        _ => return patterns::own(name),
+        _ => return patterns::own(name).or_else(|| time::own(name)),
     })
 }
 
@@ -130,15 +130,15 @@ fn to_number(value: &Term) -> Option<Term> {
 /// regorus's own function, unless its result is too small to count. `call` is a place to which errors can point.
 pub fn metered(name: &str, call: &Ref<Expr>) -> Option<Provided> {
     let builds_nothing = ["is_", "object.get", "count", "startswith", "endswith", "contains", "strings.any_"];
-    // Of these regorus remembers the first result, so that one evaluation sees one time.
-    let is_remembered = matches!(name, "time.now_ns" | "rand.intn");
+    // regorus gives one evaluation the same number for the same arguments.
+    let is_remembered = name == "rand.intn";
     let (&name, &(builtin, arity)) = BUILTINS.get_key_value(name)?;
     if is_remembered || builds_nothing.iter().any(|start| name.starts_with(start)) {
         return None;
     }
     let (span, places): (_, Arc<[_]>) = (call.span().clone(), vec![call.clone(); arity.into()].into());
-    let call = move |mut arguments: Vec<Term>| {
-        prepare(name, &mut arguments)?;
+    let call = move |arguments: Vec<Term>| {
+        prepare(name, &arguments)?;
         match builtin(&span, &places, &arguments, false) {
             Ok(result) => Ok(charge_surface(&result).map(|()| result)?),
             Err(error) if error.is::<LimitError>() => Err(error),
@@ -149,11 +149,11 @@ pub fn metered(name: &str, call: &Ref<Expr>) -> Option<Provided> {
 }
 
 /// Charges beforehand for a result that can be far larger than the arguments.
-fn prepare(name: &str, arguments: &mut [Term]) -> Result<(), LimitError> {
+fn prepare(name: &str, arguments: &[Term]) -> Result<(), LimitError> {
     let length = |term: &Term| text(term).map_or(0, str::len);
     match (name, arguments) {
         ("numbers.range" | "numbers.range_step", [from, to, step @ ..]) => {
-            let [from, to, step] = [Some(&*from), Some(&*to), step.first()].map(|it| it?.as_f64().ok());
+            let [from, to, step] = [Some(from), Some(to), step.first()].map(|it| it?.as_f64().ok());
             let distance = (to.unwrap_or(f64::MAX) - from.unwrap_or(0.0)).abs();
             let is_range = from.is_some() && to.is_some();
             charge(if is_range {
@@ -178,12 +178,6 @@ fn prepare(name: &str, arguments: &mut [Term]) -> Result<(), LimitError> {
         ("split" | "indexof_n" | "json.unmarshal", [value, ..]) => charge(length(value) * ELEMENT / 2),
         ("walk" | "json.marshal" | "json.marshal_with_options" | "urlquery.encode_object", all) => {
             all.iter().try_for_each(charge_whole)
-        }
-        // The zone of the machine would come from its environment and its files.
-        (_, all) if name.starts_with("time.") => {
-            let zones = all.iter_mut().filter_map(|it| it.as_array_mut().ok()?.get_mut(1));
-            zones.filter(|zone| text(zone) == Some("Local")).for_each(|zone| *zone = "UTC".into());
-            Ok(())
         }
         _ => Ok(()),
     }

@@ -1,11 +1,12 @@
-//! Counts the memory that an evaluation builds.
+//! Counts the memory that an evaluation builds, and holds its inventory and its time.
 //!
 //! regorus can limit memory only as the process's allocator. But a program grows its data in just two ways, by
 //! calling a function and by collecting elements, and both pass through here. A function that regorus calls cannot
-//! borrow from its caller, so the count belongs to the thread.
+//! borrow from its caller, so all this belongs to the thread.
 
 use std::cell::{Cell, RefCell};
 
+use jiff::Timestamp;
 use regorus::{LimitError, Value as Term};
 
 use super::Inventory;
@@ -16,6 +17,7 @@ pub const ELEMENT: usize = 64;
 thread_local! {
     /// `None` once it has been exceeded.
     static ALLOWANCE: Cell<Option<usize>> = const { Cell::new(None) };
+    static NOW: Cell<Option<Timestamp>> = const { Cell::new(None) };
     static INVENTORY: RefCell<Inventory> = const { RefCell::new(Inventory(None)) };
 }
 
@@ -25,7 +27,15 @@ pub fn within<T>(allowance: usize, inventory: &Inventory, evaluate: impl FnOnce(
     INVENTORY.set(inventory.clone());
     let result = evaluate();
     INVENTORY.take();
+    NOW.take();
     ALLOWANCE.take().map(|_| result)
+}
+
+/// One evaluation sees one time.
+pub fn now() -> Timestamp {
+    let now = NOW.get().unwrap_or_else(Timestamp::now);
+    NOW.set(Some(now));
+    now
 }
 
 pub fn inventory(scope: &Term) -> Term {

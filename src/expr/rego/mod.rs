@@ -13,6 +13,7 @@ mod source;
 mod sprintf;
 #[cfg(test)]
 mod tests;
+mod time;
 
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};

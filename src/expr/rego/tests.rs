@@ -89,6 +89,10 @@ fn statements_hold_as_in_opa() {
         glob.match("**:{v1,v[2-3]}", [":", "/"], "a/b:v3"); not glob.match("*:?", [":", "/"], "a/b:c")
         glob.match(glob.quote_meta("[a]*"), [], "[a]*"); glob.match("[!a]b", [], "cb")
         net.cidr_intersects("10.0.0.0/8", "10.1.0.0/16"); startswith(crypto.sha256(""), "e3b0c442")
+        t := time.parse_rfc3339_ns("2024-01-31T10:20:30.5+01:00"); t == 1706692830500000000; t < time.now_ns()
+        t := time.parse_ns("2006-01-02", "2024-01-31"); time.weekday(t) == "Wednesday"; time.date(time.add_date(t, 0, 1, 0)) == [2024, 3, 2]
+        time.diff(time.parse_ns("RFC3339", "1971-01-01T00:00:00Z"), time.parse_duration_ns("1s")) == [0, 11, 30, 23, 59, 59]
+        time.now_ns() == time.now_ns(); time.now_ns(now); now > 0
         print("nothing", r.missing)"#;
     let failing: Vec<_> = all.lines().skip(1).filter(|body| !holds(body)).collect();
     assert_eq!(failing, [""; 0]);

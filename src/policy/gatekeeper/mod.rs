@@ -59,10 +59,10 @@ struct Envelope {
 
 /// Whether an object of this group and kind says what Gatekeeper enforces. A misspelt group counts too.
 pub fn is_meant(group: &str, kind: &str) -> bool {
-    let others = ["test", "status", "connection", "gvkmanifest"];
+    let others = ["test", "status", "connection", "gvkmanifest", "operator"];
     group.strip_suffix(".gatekeeper.sh").is_some_and(|part| !others.contains(&part))
         || kind == "ConstraintTemplate"
-        || super::nearest(group, &[CONSTRAINTS, "mutations.gatekeeper.sh"]).is_some()
+        || ["constraints.gatek", "mutations.gatek"].iter().any(|start| group.starts_with(start))
 }
 
 impl Object {

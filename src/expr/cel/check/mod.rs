@@ -9,6 +9,7 @@ mod macros;
 mod names;
 mod operators;
 mod paths;
+mod presence;
 
 use super::constant::Constant;
 use super::node::{Call, Node};

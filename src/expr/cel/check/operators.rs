@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering::{Greater, Less};
 
-use super::{Checked, Checker, Typed};
+use super::{Checked, Checker, Typed, presence};
 use crate::expr::cel::node::{Node, Relation};
 use crate::expr::cel::syntax::{Expr, Form};
 use crate::expr::cel::{Kind, Type};
@@ -36,7 +36,7 @@ impl Checker<'_> {
                 _ => terms.push(self.condition(operand)?),
             }
         }
-        Ok(terms)
+        Ok(presence::merged(terms, operator == "_||_"))
     }
 
     fn conditional(&mut self, expr: &Expr, condition: &Expr, then: &Expr, otherwise: &Expr) -> Checked {
