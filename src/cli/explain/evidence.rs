@@ -99,6 +99,9 @@ impl<'a> RuleTrace<'_, 'a> {
             (Status::Pass, None) if link == Link::Mutation => return link.passes("it leaves no change"),
             (Status::Pass, None) => return link.passes(result.message).with(effects(result)),
             (Status::Fail, _) if self.rule.phase == Phase::Delete => "change the policy's conditions",
+            (Status::Fail, _) if result.blocks() && result.policy.family == Family::Gatekeeper => {
+                "change the resource to fit, or take it out of the constraint's match"
+            }
             (Status::Fail, _) if result.blocks() => "change the resource to fit, or write a PolicyException",
             (Status::Fail, _) => "change the resource to fit; the rule only audits, and does not deny it",
             (Status::Error, _) => "repair what the error names",
