@@ -93,6 +93,7 @@ fn check(args: &Args, findings: &mut Findings) -> Result<Vec<Json>> {
         match Compiled::compile(item) {
             Ok(Compiled::Exception(exception)) => exceptions::expiry(&exception, &mut notes),
             Ok(Compiled::Policy(_)) => needed.extend(permissions::check(item, &apis, &mut notes)),
+            Ok(Compiled::Part(_)) => {}
             Err(invalid) => notes.error(Code::Invalid, invalid),
         }
         if let Err(refusal) = admission::review(&item.json, None) {
