@@ -80,6 +80,7 @@ pub struct Rule {
     pub body: Body,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost every classic rule one more indirection")]
 pub enum Body {
     Classic(ClassicRule),
     Cel(CelRule),
