@@ -42,10 +42,13 @@ pub struct Survey {
     pub knows_deployment: bool,
 }
 
+/// Empty if the cluster does not serve the resource. Discovery goes on naming one for a moment after its CRD is deleted.
 pub async fn objects(api: &Api, collection: &Collection) -> Result<Vec<Document>, ApiError> {
     let mut found = Vec::new();
-    list(api, collection, &mut |object| found.push(Document::copy_of(object))).await?;
-    Ok(found)
+    match list(api, collection, &mut |object| found.push(Document::copy_of(object))).await {
+        Err(error) if !error.is_not_found() => Err(error),
+        _ => Ok(found),
+    }
 }
 
 /// The version in which usher reads `kind`, if its CRD is there.
@@ -301,5 +304,21 @@ impl Survey {
         let (containers, flag) = (self.pod().field("containers").items(), format!("--{name}"));
         let is_given = containers.first().is_some_and(|it| texts(it.field("args")).any(|word| word == flag));
         is_given || self.flag(name).is_some_and(|value| value == "true")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::kube::testing::{answer, scripted};
+
+    #[tokio::test]
+    async fn a_resource_that_is_gone_has_no_objects_and_other_errors_stand() {
+        let (api, _) = scripted(["404 Not Found", "403 Forbidden"].map(|it| answer(it, &json!({})))).await;
+        let policies = Collection::new("kyverno.io/v1", "policies");
+        assert!(objects(&api, &policies).await.unwrap().is_empty());
+        assert!(objects(&api, &policies).await.is_err_and(|error| error.is_forbidden()));
     }
 }

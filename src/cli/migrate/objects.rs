@@ -16,10 +16,9 @@ const FIELD_MANAGER: &str = "usher";
 
 /// Empty if the cluster does not serve the resource.
 pub async fn all(api: &Api, collection: &Collection) -> Result<Vec<Document>> {
-    match objects(api, collection).await {
-        Err(error) if error.is_not_found() => Ok(Vec::new()),
-        other => other.map_err(|error| Error::new(format_args!("cannot list {collection}: {error}"))),
-    }
+    objects(api, collection)
+        .await
+        .map_err(|error| Error::new(format_args!("cannot list {collection}: {error}")))
 }
 
 /// Holds for the built-in kinds that the move is about.
