@@ -32,7 +32,7 @@ impl Case {
 
 #[test]
 fn answers_agree_with_the_api_server() {
-    let Some(cluster) = ControlPlane::start() else { return };
+    let Some(cluster) = ControlPlane::start().filter(ControlPlane::has_admission_policies) else { return };
     let lines =
         include_str!("cel_apiserver.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let cases: Vec<_> = lines

@@ -132,7 +132,7 @@ fn a_recording_shows_what_no_derived_object_does() {
 
 #[test]
 fn native_policies_give_the_classic_verdicts_in_an_api_server() {
-    let Some(plane) = ControlPlane::start() else { return };
+    let Some(plane) = ControlPlane::start().filter(ControlPlane::has_admission_policies) else { return };
     let files = Files::new(&[("old.yaml", policy("safe-pods"))]);
     plane.kubectl(&["create", "namespace", "shop"]).success();
     plane.kubectl(&["create", "serviceaccount", "default", "-n", "shop"]);

@@ -26,8 +26,10 @@ pub fn install(node: &Node, source: &Path) {
     let template = r#"{{ range $path, $_ := .Files.Glob "*.yaml" }}{{ $.Files.Get $path }}{{ end }}"#;
     fs::write(api.join("templates/crds.yaml"), template).unwrap();
     for crd in fs::read_dir(source.join("config/crds/policies.kyverno.io")).unwrap().map(Result::unwrap) {
-        fs::write(api.join(crd.file_name()), format!("---\n{}\n", fs::read_to_string(crd.path()).unwrap()))
-            .unwrap();
+        // Kubernetes 1.29 does not know this field, and nothing here selects by it.
+        let selectable = "    selectableFields:\n    - jsonPath: .spec.evaluation.mode\n";
+        let text = fs::read_to_string(crd.path()).unwrap().replace(selectable, "");
+        fs::write(api.join(crd.file_name()), format!("---\n{text}\n")).unwrap();
     }
 
     let idle = ["-c", "trap 'exit 0' TERM; coproc read; wait", "idle"];

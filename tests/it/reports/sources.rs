@@ -7,7 +7,7 @@ const ON_CONFIG_MAPS: &str = "matchConstraints: {resourceRules: [{apiGroups: [''
 
 #[test]
 fn the_scan_reports_on_kubernetes_own_policies() {
-    let Some(cluster) = Installation::prepare() else { return };
+    let Some(cluster) = Installation::prepare().filter(|it| it.has_admission_policies()) else { return };
     let bound = create(&cluster, "bound", &json!({"checked": "yes"}));
     let unbound = create(&cluster, "unbound", &json!({}));
     cluster

@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Authority, Client, Daemon, Finished, Response, free_port, program, run, wait_for};
+use super::{Authority, Client, Daemon, Finished, Response, free_port, program, run, skip, wait_for};
 
 pub const ADMIN_TOKEN: &str = "admin-of-a-test-cluster";
 
@@ -198,6 +198,16 @@ impl ControlPlane {
 
     pub fn delete(&self, path: &str) -> Response {
         self.client().request("DELETE", path, "application/json", b"")
+    }
+
+    /// Says that the test is skipped if they are not served, as before Kubernetes 1.30.
+    pub fn has_admission_policies(&self) -> bool {
+        let is_served =
+            self.get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies").status == 200;
+        if !is_served {
+            skip("this Kubernetes has no ValidatingAdmissionPolicies");
+        }
+        is_served
     }
 
     /// How often the API server has called any admission webhook.

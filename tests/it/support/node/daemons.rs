@@ -78,8 +78,12 @@ pub fn start_proxy(plane: &mut ControlPlane) {
     let mut proxy = Command::new("kube-proxy");
     proxy
         .args([KUBECONFIG, "--cluster-cidr", PODS, "--oom-score-adj=0"])
-        // The gate is closed by default before Kubernetes 1.31.
-        .args(["--proxy-mode=nftables", "--feature-gates=NFTablesProxyMode=true"])
+        // In Kubernetes 1.29, the mode `nftables` is not ready yet.
+        .args([
+            "--proxy-mode=iptables",
+            "--iptables-localhost-nodeports=false",
+            "--iptables-min-sync-period=0",
+        ])
         // With zeros it leaves the kernel's connection tracking as it is.
         .args(
             ["max-per-core", "tcp-timeout-established", "tcp-timeout-close-wait"]

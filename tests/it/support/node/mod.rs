@@ -23,7 +23,7 @@ const SERVICES: &str = "10.96.0.0/16";
 const PAUSE_IMAGE: &str = "registry.invalid/pause:1";
 
 const PROGRAMS: &str = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy kubectl helm \
-                        containerd ctr runc catatonit nft python3 dpkg-query";
+                        containerd ctr runc catatonit iptables python3 dpkg-query";
 
 pub struct Node(ControlPlane);
 
