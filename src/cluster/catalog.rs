@@ -9,7 +9,7 @@ use super::kinds::{CONSTRAINT, Kind, Role};
 use super::salvage;
 use super::webhooks::{WebhookRequirements, WebhookSettings};
 use crate::engine::{Compiled, CompiledPolicy, Settings, Snapshot};
-use crate::kube::{Api, ApiError, Collection, Discovery, is_whole, key_of};
+use crate::kube::{Api, ApiError, Collection, Discovery, is_whole, key_of, uid_of};
 use crate::lookups::live::GlobalEntry;
 use crate::policy::{Definition, Invalid};
 use crate::server::STACK;
@@ -134,7 +134,7 @@ impl Entry {
     }
 
     pub fn uid(&self) -> &str {
-        uid_of(&self.object)
+        uid_of(self.object.value())
     }
 
     /// Sets these fields of its status, unless they have those values. Null stands for a field that is absent.
@@ -160,10 +160,6 @@ impl Entry {
         let same = |key| self.object.value().at(&["metadata", key]) == newer.value().at(&["metadata", key]);
         ["generation", "annotations", "labels"].into_iter().all(same)
     }
-}
-
-pub fn uid_of(object: &Document) -> &str {
-    object.value().at(&["metadata", "uid"]).text()
 }
 
 impl Catalog {

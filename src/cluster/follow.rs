@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::catalog::{Catalog, Entry, uid_of};
+use super::catalog::{Catalog, Entry};
 use super::config::Config;
 use super::defaults::CrdDefaults;
 use super::kinds::{CONSTRAINT, Kind, Role};
 use super::{Cluster, gatekeeper};
-use crate::kube::{Collection, Discovery, Informer, InformerOptions, Signal, key_of};
+use crate::kube::{Collection, Discovery, Informer, InformerOptions, Signal, key_of, uid_of};
 use crate::server::{Gateway, MetricsSettings};
 use crate::value::{Document, Value};
 
@@ -262,7 +262,7 @@ impl<'a> Follower<'a> {
         }
         let replaced: HashMap<_, _> = known.into_values().map(|entry| (entry.uid(), entry)).collect();
         for (kind, object) in changed {
-            match replaced.get(uid_of(&object)).filter(|entry| entry.is_same_definition(&object)) {
+            match replaced.get(uid_of(object.value())).filter(|entry| entry.is_same_definition(&object)) {
                 Some(&entry) => entries.push(Entry { object, ..entry.clone() }),
                 None => fresh.push((kind, object)),
             }

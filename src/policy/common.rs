@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::{Invalid, Locate};
+
 /// Labels, annotations and other maps of text.
 pub type StringMap = BTreeMap<String, String>;
 
@@ -121,6 +123,13 @@ pub struct AuditAnnotation {
 }
 
 impl Metadata {
+    pub(super) fn require_name(&self) -> Result<(), Invalid> {
+        if self.name.is_empty() {
+            return Err(Invalid::new("Required value: a name").within("name").within("metadata"));
+        }
+        Ok(())
+    }
+
     /// `NAME`, or `NAMESPACE/NAME` for an object in a namespace.
     pub fn key(&self) -> String {
         match self.namespace.as_str() {

@@ -78,12 +78,11 @@ fn binding(metadata: Metadata, json: &Json, _: &mut Vec<Invalid>) -> Result<Defi
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Envelope {
-    api_version: String,
-    kind: String,
-    metadata: Metadata,
-    #[serde(rename = "spec")]
-    _spec: IgnoredAny,
+pub(super) struct Envelope<S> {
+    pub api_version: String,
+    pub kind: String,
+    pub metadata: Metadata,
+    pub spec: S,
     #[serde(rename = "status")]
     _status: Option<IgnoredAny>,
 }
@@ -94,11 +93,9 @@ impl Definition {
         if Self::is_gatekeepers(json) {
             return gatekeeper::Object::read(json).map(Self::Gatekeeper);
         }
-        let Envelope { api_version, kind, mut metadata, .. } = decode(json)?;
+        let Envelope::<IgnoredAny> { api_version, kind, mut metadata, .. } = decode(json)?;
         let kind = Kind::find(&api_version, &kind)?;
-        if metadata.name.is_empty() {
-            return Err(Invalid::new("Required value: a name").within("name").within("metadata"));
-        }
+        metadata.require_name()?;
         // The API server does the same to an object that is created with kubectl's defaults.
         if !kind.namespaced {
             metadata.namespace.clear();

@@ -9,6 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value as Json;
 
+use super::clouds::ACR_TOKEN_USER;
 use crate::text::wildcard;
 
 pub const DOCKER_HUB: &str = "index.docker.io";
@@ -55,8 +56,7 @@ fn ask_helper(program: &str, server: &str) -> std::io::Result<Option<String>> {
     let answer: Json = serde_json::from_slice(&helper.wait_with_output()?.stdout).unwrap_or_default();
     asked.transpose()?;
     // That name marks an identity token, which ACR takes as the password of this user.
-    let user =
-        answer["Username"].as_str().map(|it| it.replace("<token>", "00000000-0000-0000-0000-000000000000"));
+    let user = answer["Username"].as_str().map(|it| it.replace("<token>", ACR_TOKEN_USER));
     Ok(user.zip(answer["Secret"].as_str()).map(|(user, password)| basic(&user, password)))
 }
 

@@ -12,8 +12,6 @@ mod template;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
 pub use self::config::{Config, Exemption, Process};
@@ -24,6 +22,7 @@ pub use self::location::{Key, Step};
 pub use self::matching::{ApplyTo, Match, Reach, SUBRESOURCES, Scope, Source, Webhook};
 pub use self::mutator::{Change, Condition, Mutator, split_image};
 pub use self::template::{Cel, Code, Rego, Template};
+use super::definition::Envelope;
 use super::{FailurePolicy, Invalid, Locate, Metadata, decode};
 use crate::expr::Kinds;
 
@@ -45,18 +44,6 @@ pub enum Spec {
     Config(Config),
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Envelope {
-    api_version: String,
-    kind: String,
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Json,
-    #[serde(rename = "status")]
-    _status: Option<IgnoredAny>,
-}
-
 /// Whether an object of this group and kind says what Gatekeeper enforces. A misspelt group counts too.
 pub fn is_meant(group: &str, kind: &str) -> bool {
     let others = ["test", "status", "connection", "gvkmanifest", "operator"];
@@ -67,10 +54,9 @@ pub fn is_meant(group: &str, kind: &str) -> bool {
 
 impl Object {
     pub(super) fn read(json: &Json) -> Result<Self, Invalid> {
-        let Envelope { api_version, kind, mut metadata, spec, .. } = decode(json)?;
-        if metadata.name.is_empty() {
-            return Err(Invalid::new("Required value: a name").within("name").within("metadata"));
-        }
+        let Envelope::<Option<Json>> { api_version, kind, mut metadata, spec, .. } = decode(json)?;
+        let spec = spec.unwrap_or_default();
+        metadata.require_name()?;
         metadata.namespace.clear();
         let (group, version) = api_version.split_once('/').unwrap_or_default();
         let group = if matches!(version, "v1" | "v1beta1" | "v1alpha1") { group } else { "" };

@@ -8,7 +8,7 @@ use rcgen::{
 };
 use serde_json::{Value, json};
 
-use super::registry::{Registry, sha256};
+use super::registry::{INDEX, Registry, sha256};
 use crate::support::Authority;
 
 pub const ISSUER: &str = "https://login.example";
@@ -130,7 +130,7 @@ impl Sigstore {
         let layer = registry.push_blob(repository, BUNDLE, bundle.to_string().as_bytes());
         let listed =
             registry.push_manifest(repository, None, &registry.manifest_of(repository, "", &[layer]));
-        let index = json!({"schemaVersion": 2, "mediaType": "application/vnd.oci.image.index.v1+json", "manifests": [listed]});
+        let index = json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": [listed]});
         registry.push_manifest(repository, Some(&digest.replace(':', "-")), &index);
     }
 }

@@ -26,7 +26,7 @@ const VAULTS: [&str; 4] =
     ["vault.azure.net", "managedhsm.azure.net", "vault.azure.cn", "vault.usgovcloudapi.net"];
 
 /// The user that goes with a refresh token.
-const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
+pub const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
 
 /// A registry's refresh token lasts for three hours.
 const LOGIN_LIFETIME: Duration = Duration::from_secs(3 * 3600);
