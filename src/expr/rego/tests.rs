@@ -33,11 +33,24 @@ by_name[k] = v { v := r.map[k] }
 default fallback = 7
 same(x, x) { true }
 field(x) = x.a { true } else = 0
+uneven := [{"a": 1}, {"b": 2}, {"a": 3, "b": 4}, {}]
+each_a[x.a] { x := uneven[_] }
+a_by_index[i] = x.a { x := uneven[i] }
+only_a = x.a { x := uneven[_]; not x.b }
+is_empty({})
+starts(x, [x, _])
 "#;
 
 fn holds(body: &str) -> bool {
     let rules = format!("{HELPERS}violation[{{\"msg\": \"x\"}}] {{ {body} }}");
     !run(&rules, false, Budget::full()).unwrap_or_else(|error| panic!("{body}: {error}")).is_empty()
+}
+
+/// Each line but the first is a body.
+#[track_caller]
+fn assert_all_hold(bodies: &str) {
+    let failing: Vec<_> = bodies.lines().skip(1).filter(|body| !holds(body)).collect();
+    assert_eq!(failing, [""; 0]);
 }
 
 #[test]
@@ -94,8 +107,7 @@ fn statements_hold_as_in_opa() {
         time.diff(time.parse_ns("RFC3339", "1971-01-01T00:00:00Z"), time.parse_duration_ns("1s")) == [0, 11, 30, 23, 59, 59]
         time.now_ns() == time.now_ns(); time.now_ns(now); now > 0
         print("nothing", r.missing)"#;
-    let failing: Vec<_> = all.lines().skip(1).filter(|body| !holds(body)).collect();
-    assert_eq!(failing, [""; 0]);
+    assert_all_hold(all);
 }
 
 #[test]
@@ -118,6 +130,32 @@ fn statements_are_undefined_as_in_opa() {
         every x in r.missing { true }"#;
     let holding: Vec<_> = all.lines().skip(1).filter(|body| holds(body)).collect();
     assert_eq!(holding, [""; 0]);
+}
+
+#[test]
+fn a_head_that_is_undefined_once_keeps_its_other_results() {
+    assert_all_hold(
+        r#"
+        each_a == {1, 3}; a_by_index == {0: 1, 2: 3}; only_a == 1
+        [[[1], 2][_][_] | true] == [1]"#,
+    );
+    let rule = r#"violation[{"msg": x.name}] { x := [input.review, {}][_] }"#;
+    assert_eq!(run(rule, false, Budget::full()).unwrap(), ["web"]);
+}
+
+#[test]
+fn variables_are_bound_as_in_opa() {
+    assert_all_hold(
+        r#"
+        [a | {"a": a} := uneven[_]] == [1]; [a | uneven[_] = {"a": a}] == [1]
+        [a | some {"a": a} in uneven] == [1]; [a | walk(uneven, [_, {"a": a}])] == [1]
+        all_of := {x | x := uneven[_]}; [a | all_of[{"a": a, "b": _}]] == [3]; [b | all_of[{"b": b}]] == [2]
+        is_empty({}); not is_empty(r.map); starts(1, [1, 2]); not starts(2, [1, 2])
+        i := 1; [i | some i; r.list[i]] == [0, 1, 2]; [i | some i in r.list] == r.list
+        [fallback | some fallback; r.map[fallback]] == ["a"]
+        [path | [path, _] := walk(r.map)] == [[], ["a"]]; not walk(r.list, [[0], 2])
+        x := -r.n; x == -2"#,
+    );
 }
 
 #[test]

@@ -2,20 +2,28 @@
 //!
 //! - OPA works out the operands of a negated expression first, so `not f(input.absent)` is undefined and not true.
 //! - An operator or a `some … in` whose operands have the wrong type is undefined, where regorus ends the evaluation.
-//! - A rule whose value is undefined goes on to its `else`, and `f(x, x)` takes only equal arguments.
+//! - A head that is undefined yields nothing or goes on to its `else`, where regorus drops all that the rule has found.
+//! - A pattern fits no object that has more keys, `f(x, x)` takes only equal arguments, and `some` hides outer names.
 //! - Each collected element passes through `usher.keep`, which counts its memory.
 //! - `print` does nothing.
 //!
 //! Statements stay on their lines, so that errors name the right one.
 
+mod bindings;
+mod rules;
 mod terms;
 
-use regorus::unstable::{Expr, Literal, LiteralStmt, Module, Query, Ref, Rule, RuleBody, RuleHead, Span};
+use std::mem::take;
+
+use regorus::unstable::{Expr, Literal, LiteralStmt, Module, Query, Rule, RuleHead, Span};
 
 use super::calls::{Calls, Names, path_of};
 use super::source::{CHAINED, CompileError};
 
 type Text = Result<String, CompileError>;
+
+/// Patterns and the heads of chained bodies are written several times, so a short module could grow without end.
+const MOST_BYTES_WRITTEN: usize = 64 << 20;
 
 /// Where a term stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,18 +38,37 @@ enum Place {
 struct Writer<'c> {
     calls: &'c mut Calls,
     names: Names,
+    index: usize,
     is_v1: bool,
     line: u32,
     /// The assignments that have to go before the statement that is being written.
     operands: Vec<String>,
+    /// The statements that have to follow it.
+    checks: Vec<String>,
+    /// Each declared variable in scope, with the name that is written for it.
+    locals: Vec<(String, String)>,
+    /// Whether each `_` becomes a variable, so that the term can be written twice.
+    names_wildcards: bool,
     variables: usize,
+    bytes_written: usize,
 }
 
 pub fn module(index: usize, module: &Module, calls: &mut Calls) -> Text {
     let names = Names::of(index, module);
     let mut out = format!("package {}", names.package);
-    let mut writer =
-        Writer { calls, names, is_v1: module.rego_v1, line: 1, operands: Vec::new(), variables: 0 };
+    let mut writer = Writer {
+        calls,
+        names,
+        index,
+        is_v1: module.rego_v1,
+        line: 1,
+        operands: Vec::new(),
+        checks: Vec::new(),
+        locals: Vec::new(),
+        names_wildcards: false,
+        variables: 0,
+        bytes_written: 0,
+    };
     for import in &module.imports {
         let alias = import.r#as.as_ref().map_or(String::new(), |alias| format!(" as {}", alias.text()));
         out += &format!("{}import {}{alias}", writer.reach(&import.span), writer.plain(&import.refr)?);
@@ -61,7 +88,7 @@ pub fn module(index: usize, module: &Module, calls: &mut Calls) -> Text {
             Rule::Spec { head, bodies, .. } => {
                 let is_chained = matches!(head, RuleHead::Compr { refr, .. } if path_of(refr) == CHAINED);
                 let head = *previous.insert(previous.filter(|_| is_chained).unwrap_or(head));
-                out += &writer.rule(head, bodies)?;
+                out += &writer.scoped(|writer| writer.rule(head, bodies))?;
             }
         }
     }
@@ -76,67 +103,27 @@ impl Writer<'_> {
         "\n".repeat(lines as usize) + " "
     }
 
-    fn rule(&mut self, head: &RuleHead, bodies: &[RuleBody]) -> Text {
-        let mut equalities = String::new();
-        let (mut out, assign) = match head {
-            RuleHead::Set { refr, key: Some(key), .. } => {
-                (format!("{} contains {}", self.plain(refr)?, self.kept(key)?), None)
-            }
-            RuleHead::Set { refr, key: None, .. } => (self.plain(refr)?, None),
-            RuleHead::Compr { refr, assign, .. } => match &**refr {
-                Expr::RefBrack { refr, index, .. } => {
-                    (format!("{}[{}]", self.plain(refr)?, self.kept(index)?), Some(assign))
-                }
-                _ => (self.plain(refr)?, Some(assign)),
-            },
-            RuleHead::Func { refr, args, assign, .. } => {
-                (format!("{}({})", self.plain(refr)?, self.parameters(args, &mut equalities)?), Some(assign))
-            }
-        };
-        let opening = if self.is_v1 { " if {" } else { " {" };
-        for position in 0..bodies.len().max(1) {
-            let body = bodies.get(position);
-            let (assign, mut binding) =
-                (body.filter(|it| it.is_else).map(|it| &it.assign).or(assign), String::new());
-            out += if position > 0 { " else" } else { "" };
-            if let Some(assign) = assign {
-                let mut value = assign.as_ref().map_or(Ok("true".into()), |it| self.plain(&it.value))?;
-                if position + 1 < bodies.len() {
-                    let variable = self.variable();
-                    (binding, value) = (format!("; {variable} := {value}"), variable);
-                }
-                out += &format!(" = {value}");
-            }
-            let query = body.map_or(Ok(" true".into()), |body| self.query(&body.query))?;
-            out += &format!("{opening}{equalities}{query}{binding} }}");
-        }
-        Ok(out)
-    }
-
-    /// A name that comes again gets a variable of its own, and `equalities` says that the two are the same.
-    fn parameters(&mut self, written: &[Ref<Expr>], equalities: &mut String) -> Text {
-        let mut parameters: Vec<String> = Vec::new();
-        for parameter in written {
-            let mut name = self.plain(parameter)?;
-            if matches!(**parameter, Expr::Var { .. }) && name != "_" && parameters.contains(&name) {
-                let variable = self.variable();
-                *equalities += &format!(" {variable} == {name};");
-                name = variable;
-            }
-            parameters.push(name);
-        }
-        Ok(parameters.join(", "))
-    }
-
     fn variable(&mut self) -> String {
         self.variables += 1;
         format!("usher_{}__", self.variables)
     }
 
+    /// Writes a rule, a body or a comprehension, which has its own statements and variables.
+    fn scoped(&mut self, write: impl FnOnce(&mut Self) -> Text) -> Text {
+        let outer = (take(&mut self.operands), take(&mut self.checks), take(&mut self.names_wildcards));
+        let locals = self.locals.len();
+        let text = write(self)?;
+        (self.operands, self.checks, self.names_wildcards) = outer;
+        self.locals.truncate(locals);
+        self.bytes_written += text.len();
+        if self.bytes_written > MOST_BYTES_WRITTEN {
+            return Err(CompileError::new(self.index, "the module is too complex"));
+        }
+        Ok(text)
+    }
+
     fn query(&mut self, query: &Query) -> Text {
-        let outer = std::mem::take(&mut self.operands);
         let statements = query.stmts.iter().map(|it| self.statement(it)).collect::<Result<Vec<_>, _>>()?;
-        self.operands = outer;
         Ok(if statements.is_empty() { " true".into() } else { statements.join(";") })
     }
 
@@ -146,25 +133,39 @@ impl Writer<'_> {
             Literal::Expr { expr, .. } => self.condition(expr, Place::Plain)?,
             Literal::NotExpr { expr, .. } => format!("not {}", self.condition(expr, Place::Negated)?),
             Literal::SomeVars { vars, .. } => {
-                format!("some {}", vars.iter().map(Span::text).collect::<Vec<_>>().join(", "))
+                let names: Vec<_> = vars.iter().map(|name| self.declare(name.text())).collect();
+                format!("some {}", names.join(", "))
             }
             Literal::SomeIn { key, value, collection, .. } => {
-                format!(
-                    "some {} in {}",
-                    self.list(key.iter().chain([value]), Place::Plain)?,
-                    self.operator("usher.collection", [collection], Place::Plain)?
-                )
+                let collection = self.operator("usher.collection", [collection], Place::Plain)?;
+                let mut patterns = Vec::new();
+                for pattern in key.iter().chain([value]) {
+                    for name in bindings::variables(pattern) {
+                        self.declare(name);
+                    }
+                    patterns.push(self.pattern(pattern, "=", Place::Plain)?);
+                }
+                format!("some {} in {collection}", patterns.join(", "))
             }
             Literal::Every { key, value, domain, query, .. } => {
-                let names = key.iter().chain([value]).map(Span::text).collect::<Vec<_>>().join(", ");
-                format!("every {names} in {} {{{} }}", self.plain(domain)?, self.query(query)?)
+                let domain = self.plain(domain)?;
+                self.scoped(|writer| {
+                    let names: Vec<_> =
+                        key.iter().chain([value]).map(|it| writer.declare(it.text())).collect();
+                    Ok(format!("every {} in {domain} {{{} }}", names.join(", "), writer.query(query)?))
+                })?
             }
         };
         let mut modifiers = String::new();
         for modifier in &statement.with_mods {
             modifiers += &format!(" with {} as {}", self.plain(&modifier.refr)?, self.plain(&modifier.r#as)?);
         }
-        let steps: Vec<_> = self.operands.drain(..).chain([literal]).map(|step| step + &modifiers).collect();
-        Ok(space + &steps.join("; "))
+        Ok(space + &self.steps(literal, &modifiers))
+    }
+
+    /// `literal`, between what has to go before it and what has to follow it.
+    fn steps(&mut self, literal: String, modifiers: &str) -> String {
+        let steps = self.operands.drain(..).chain([literal]).chain(self.checks.drain(..));
+        steps.map(|step| step + modifiers).collect::<Vec<_>>().join("; ")
     }
 }

@@ -13,21 +13,25 @@ impl Writer<'_> {
         let inner = if place == Place::Plain { place } else { Place::Operand };
         Ok(match expr {
             Expr::Call { fcn, .. } if path_of(fcn) == "print" => "true".into(),
-            // It yields each of its results in turn, and regorus sees that only in this form.
-            Expr::Call { fcn, params, .. } if path_of(fcn) == "walk" && params.len() == 2 => {
+            // It yields each of its results in turn, and regorus sees that only in this form, and not under `not`.
+            Expr::Call { fcn, params, .. } if self.is_walk(fcn) && params.len() == 2 => {
                 self.calls.arity(&self.names, fcn)?;
-                format!("walk({})", self.list(params, inner)?)
+                let (value, result) = (self.term(&params[0], inner)?, self.pattern(&params[1], "=", inner)?);
+                match place {
+                    Place::Plain => format!("walk({value}, {result})"),
+                    _ => format!("[] != [true | walk({value}, {result})]"),
+                }
             }
             Expr::Call { fcn, params, .. } => match params.split_last() {
                 Some((result, arguments)) if self.calls.arity(&self.names, fcn)? == arguments.len() => {
                     let call = self.call(fcn, arguments, inner)?;
-                    format!("{} = {call}", self.term(result, inner)?)
+                    format!("{} = {call}", self.pattern(result, "=", inner)?)
                 }
                 _ => self.call(fcn, params, inner)?,
             },
-            Expr::AssignExpr { op, lhs, rhs, .. } => {
-                let op = if *op == AssignOp::Eq { "=" } else { ":=" };
-                format!("{} {op} {}", self.term(lhs, place)?, self.term(rhs, place)?)
+            Expr::AssignExpr { op: AssignOp::Eq, lhs, rhs, .. } => self.unification(lhs, rhs, place)?,
+            Expr::AssignExpr { lhs, rhs, .. } => {
+                format!("{} := {}", self.pattern(lhs, ":=", place)?, self.term(rhs, place)?)
             }
             Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } => {
                 format!("{} == {}", self.term(lhs, place)?, self.term(rhs, place)?)
@@ -41,18 +45,11 @@ impl Writer<'_> {
         self.term(expr, Place::Plain)
     }
 
-    pub(super) fn kept(&mut self, expr: &Expr) -> Text {
-        match expr {
-            Expr::String { .. } | Expr::Number { .. } | Expr::Bool { .. } => self.plain(expr),
-            _ => self.operator("usher.keep", [expr], Place::Plain),
-        }
-    }
-
     pub(super) fn list<'e>(&mut self, terms: impl IntoIterator<Item = &'e Ref<Expr>>, place: Place) -> Text {
         Ok(terms.into_iter().map(|term| self.term(term, place)).collect::<Result<Vec<_>, _>>()?.join(", "))
     }
 
-    fn term(&mut self, expr: &Expr, place: Place) -> Text {
+    pub(super) fn term(&mut self, expr: &Expr, place: Place) -> Text {
         let goes_first = match expr {
             _ if place == Place::Plain => false,
             Expr::Var { span, .. } => {
@@ -76,15 +73,15 @@ impl Writer<'_> {
             Expr::Var { span, .. } if span.text() == "data" => {
                 self.calls.read(None, span).map(|()| "data".into())?
             }
-            Expr::Number { span, .. }
-            | Expr::Bool { span, .. }
-            | Expr::Null { span, .. }
-            | Expr::Var { span, .. } => span.text().to_owned(),
+            Expr::Var { span, .. } => self.name(span.text()),
+            Expr::Number { span, .. } | Expr::Bool { span, .. } | Expr::Null { span, .. } => {
+                span.text().to_owned()
+            }
             Expr::RefDot { refr, field, .. } => {
                 format!("{}.{}", self.root(refr, expr, place)?, field.0.text())
             }
             Expr::RefBrack { refr, index, .. } => {
-                format!("{}[{}]", self.root(refr, expr, place)?, self.term(index, inner)?)
+                format!("{}[{}]", self.root(refr, expr, place)?, self.pattern(index, "=", inner)?)
             }
             Expr::BoolExpr { .. } => format!("({})", self.compound(expr, inner)?),
             _ => self.compound(expr, inner)?,
@@ -114,13 +111,19 @@ impl Writer<'_> {
                 }
                 format!("{{{}}}", members.join(", "))
             }
-            Expr::ArrayCompr { term, query, .. } => format!("[{} |{}]", self.kept(term)?, self.query(query)?),
-            Expr::SetCompr { term, query, .. } => format!("{{{} |{}}}", self.kept(term)?, self.query(query)?),
+            Expr::ArrayCompr { term, query, .. } => format!("[{}]", self.comprehension(&[term], query)?),
+            Expr::SetCompr { term, query, .. } => format!("{{{}}}", self.comprehension(&[term], query)?),
             Expr::ObjectCompr { key, value, query, .. } => {
-                format!("{{{}: {} |{}}}", self.kept(key)?, self.kept(value)?, self.query(query)?)
+                format!("{{{}}}", self.comprehension(&[key, value], query)?)
             }
             Expr::Call { fcn, params, .. } => self.call(fcn, params, place)?,
-            Expr::UnaryExpr { expr, .. } => format!("-{}", self.term(expr, place)?),
+            Expr::UnaryExpr { expr, .. } if matches!(**expr, Expr::Number { .. }) => {
+                format!("-{}", self.plain(expr)?)
+            }
+            Expr::UnaryExpr { expr, .. } => {
+                self.calls.provide("usher.minus");
+                format!("usher.minus(0, {})", self.term(expr, place)?)
+            }
             Expr::BinExpr { op, lhs, rhs, .. } => {
                 self.operator(if *op == BinOp::Union { "usher.or" } else { "usher.and" }, [lhs, rhs], place)?
             }
@@ -176,6 +179,20 @@ impl Writer<'_> {
                 format_args!("`{}` takes {arity} argument(s), not {}", path_of(function), arguments.len());
             return Err(CompileError::at(function.span(), message));
         }
-        Ok(format!("{}({})", self.plain(function)?, self.list(arguments, place)?))
+        let arguments = self.list(arguments, place)?;
+        if self.is_walk(function) {
+            let result = self.variable();
+            self.operands.push(format!("walk({arguments}, {result})"));
+            return Ok(result);
+        }
+        // A variable does not hide a function.
+        let locals = std::mem::take(&mut self.locals);
+        let name = self.plain(function)?;
+        self.locals = locals;
+        Ok(format!("{name}({arguments})"))
+    }
+
+    fn is_walk(&self, function: &Expr) -> bool {
+        path_of(function) == "walk" && !self.calls.is_document(&self.names, "walk")
     }
 }
