@@ -70,8 +70,17 @@ pub fn path_of(reference: &Expr) -> String {
 impl Calls {
     pub fn new(modules: &[Ref<Module>]) -> Result<Self, CompileError> {
         let (mut functions, mut rules) = (HashMap::new(), HashSet::new());
+        // regorus keeps the imports of a package together, and looks for all of a function in one module.
+        let (mut aliases, mut homes) = (HashMap::new(), HashMap::new());
         for (index, module) in modules.iter().enumerate() {
-            let Names { package, .. } = Names::of(index, module);
+            let Names { package, imports } = Names::of(index, module);
+            for (alias, path) in imports {
+                if *aliases.entry(format!("{package}.{alias}")).or_insert_with(|| path.clone()) != path {
+                    let message =
+                        format_args!("another library of this package imports something else as `{alias}`");
+                    return Err(CompileError::at(&module.package.span, message));
+                }
+            }
             if index > 0 && package.split('.').next() != Some("lib") {
                 return Err(CompileError::at(
                     &module.package.span,
@@ -90,6 +99,10 @@ impl Calls {
                         head: RuleHead::Compr { refr, .. } | RuleHead::Set { refr, .. }, ..
                     } => (path_of(refr), None),
                 };
+                if arity.is_some() && *homes.entry(format!("{package}.{name}")).or_insert(index) != index {
+                    let message = format_args!("usher needs all definitions of `{name}` in one library");
+                    return Err(CompileError::at(rule.span(), message));
+                }
                 rules.insert(format!("data.{package}.{}", name.split('.').next().unwrap_or_default()));
                 functions.extend(arity.map(|arity| (format!("data.{package}.{name}"), arity)));
             }

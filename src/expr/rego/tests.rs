@@ -159,6 +159,18 @@ fn variables_are_bound_as_in_opa() {
 }
 
 #[test]
+fn libraries_of_one_package_that_regorus_would_mix_up_are_refused() {
+    for (first, second, reason) in [
+        ("f(1) = 1", "f(2) = 2", "all definitions of `f` in one library"),
+        ("import input.a as x", "import input.b as x", "imports something else as `x`"),
+    ] {
+        let libraries = [first, second].map(|rules| format!("package lib.shared\n{rules}"));
+        let error = Program::compile("package any\nviolation[1] { false }", &libraries, false).err().unwrap();
+        assert!(error.library == Some(1) && error.to_string().contains(reason), "{error}");
+    }
+}
+
+#[test]
 fn a_bracket_that_starts_a_line_starts_a_statement() {
     assert!(holds(
         "r.name\n(r.n - 1) > 0\nx := r.list\n[a, _, _] := x\ny := [\n[a],\n(2)\n]\nz :=\n[[1], 2]\ny == z"
