@@ -13,11 +13,8 @@ use regorus::{LimitError, Value as Term};
 use super::function::{Provided, by_character, elements, function, text};
 use super::meter::{self, ELEMENT, charge, charge_surface, charge_whole};
 use super::sprintf::sprintf;
-use super::{data, patterns, time};
+use super::{data, numbers, patterns, time};
 use crate::value::{Value, yaml};
-
-/// A number that has more digits is of no use to a policy, and squaring it would take ever longer.
-const LARGEST_NUMBER: f64 = 1e300;
 
 /// Those that usher implements. The names that start with `usher.` are for the rewritten program alone.
 pub fn own(name: &str) -> Option<Provided> {
@@ -26,20 +23,9 @@ pub fn own(name: &str) -> Option<Provided> {
         "usher.inventory" => {
             (1, Box::new(|scope: Vec<Term>| Ok(scope.first().map_or(Term::Undefined, meter::inventory))))
         }
-        "usher.plus" | "plus" => {
-            function(|[a, b]| Some(a.as_number().ok()?.add(b.as_number().ok()?).ok()?.into()))
-        }
         "usher.minus" | "minus" | "set_diff" => function(|[a, b]| match (a, b) {
-            (Term::Number(a), Term::Number(b)) => Some(a.sub(b).ok()?.into()),
+            (Term::Number(a), Term::Number(b)) => Some(numbers::settled(a.sub(b).ok()?.into())),
             _ => subset(a, b, false),
-        }),
-        "usher.mul" | "mul" => (2, Box::new(multiply)),
-        "usher.div" | "div" => function(|[a, b]| {
-            Some(a.as_number().ok()?.clone().divide(divisor(b)?.as_number().ok()?).ok()?.into())
-        }),
-        "usher.rem" | "rem" => function(|[a, b]| {
-            let (a, b) = (a.as_number().ok()?, divisor(b)?.as_number().ok()?);
-            (a.is_integer() && b.is_integer()).then(|| a.clone().modulo(b).ok())?.map(Term::from)
         }),
         "usher.and" | "and" => function(|[a, b]| subset(a, b, true)),
         "usher.or" | "or" => function(|[a, b]| {
@@ -68,7 +54,6 @@ pub fn own(name: &str) -> Option<Provided> {
         "usher.member_at" => function(|[key, value, collection]| Some((collection[key] == *value).into())),
         "any" => function(|[all]| Some(elements(all)?.contains(&&Term::Bool(true)).into())),
         "all" => function(|[all]| Some(elements(all)?.iter().all(|it| **it == Term::Bool(true)).into())),
-        "to_number" => function(|[value]| to_number(value)),
         "yaml.unmarshal" => function(|[value]| {
             let json = yaml::parse_one(by_character(value)?).ok()?;
             Some(data::term(Value::from_json(&json, &Bump::new())))
@@ -85,7 +70,7 @@ pub fn own(name: &str) -> Option<Provided> {
             let (a, b): (IpNet, IpNet) = (text(a)?.parse().ok()?, text(b)?.parse().ok()?);
             Some((a.contains(&b) || b.contains(&a)).into())
         }),
-        _ => return patterns::own(name).or_else(|| time::own(name)),
+        _ => return [numbers::own, patterns::own, time::own].iter().find_map(|own| own(name)),
     })
 }
 
@@ -97,34 +82,6 @@ fn is_collection(term: &Term) -> bool {
 fn subset(a: &Term, b: &Term, are_in_b: bool) -> Option<Term> {
     let (a, b) = (a.as_set().ok()?, b.as_set().ok()?);
     Some(a.iter().filter(|it| b.contains(it) == are_in_b).cloned().collect::<BTreeSet<_>>().into())
-}
-
-fn multiply(factors: Vec<Term>) -> anyhow::Result<Term> {
-    let [Term::Number(a), Term::Number(b)] = factors.as_slice() else { return Ok(Term::Undefined) };
-    let (product, largest) = (Term::from(a.mul(b)?), LARGEST_NUMBER);
-    anyhow::ensure!(
-        (Term::from(-largest)..Term::from(largest)).contains(&product),
-        "a product exceeds {largest:e}"
-    );
-    Ok(product)
-}
-
-fn divisor(term: &Term) -> Option<&Term> {
-    Some(term).filter(|term| **term != Term::from(0))
-}
-
-/// regorus reads a string as JSON, which has no `007`, `+1` or `.5`, and may have spaces around it.
-fn to_number(value: &Term) -> Option<Term> {
-    match value {
-        Term::Null => Some(0.into()),
-        Term::Bool(truth) => Some(i32::from(*truth).into()),
-        Term::Number(_) => Some(value.clone()),
-        Term::String(text) => text.parse::<i128>().map(Term::from).ok().or_else(|| {
-            let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
-            Some(data::term(Value::Float(number)))
-        }),
-        _ => None,
-    }
 }
 
 /// regorus's own function, unless its result is too small to count. `call` is a place to which errors can point.

@@ -7,6 +7,7 @@ mod calls;
 mod data;
 mod function;
 mod meter;
+mod numbers;
 mod patterns;
 mod rewrite;
 mod source;

@@ -171,6 +171,17 @@ fn libraries_of_one_package_that_regorus_would_mix_up_are_refused() {
 }
 
 #[test]
+fn decimals_and_units_are_those_of_opa() {
+    assert_all_hold(
+        r#"
+        to_number("2.01") * 1000 == 2010; 0.1 + 0.2 == 0.3; 0.3 / 0.1 == 3; 1 / 3 * 3 == 1
+        units.parse("700m") == 0.7; units.parse("1.1k") == 1100; units.parse("1mi") == 1048576; units.parse("1M") == 1e6
+        units.parse_bytes("1.9") == 1; units.parse_bytes("1.5GB") == 1500000000; units.parse_bytes("1KiB") == 1024
+        not units.parse("10n"); not units.parse_bytes("10b"); not units.parse("Ki"); not units.parse("1e99999999")"#,
+    );
+}
+
+#[test]
 fn a_bracket_that_starts_a_line_starts_a_statement() {
     assert!(holds(
         "r.name\n(r.n - 1) > 0\nx := r.list\n[a, _, _] := x\ny := [\n[a],\n(2)\n]\nz :=\n[[1], 2]\ny == z"
