@@ -182,6 +182,18 @@ fn decimals_and_units_are_those_of_opa() {
 }
 
 #[test]
+fn messages_are_formatted_as_by_go() {
+    assert_all_hold(
+        r#"
+        sprintf("%[2]v %[1]v %v", ["a", "b"]) == "b a b"; sprintf("%[3]v", [1]) == "%!v(BADINDEX)"
+        sprintf("%v", [{"b": set(), "a": [null, "c"]}]) == `{"a": [null, "c"], "b": set()}`
+        sprintf("%03d %+d %+v %x %T %#v", [-7, 3, 3, -255, 1, "a"]) == `-07 +3 3 -ff int "a"`
+        sprintf("%f %e %g %v", [1.5, 1.5, 1.5, 1234567.5]) == "1.500000 1.500000e+00 1.5 1.2345675e+06"
+        sprintf("%.1f%%", [99.44]) == "99.4%" "#,
+    );
+}
+
+#[test]
 fn a_bracket_that_starts_a_line_starts_a_statement() {
     assert!(holds(
         "r.name\n(r.n - 1) > 0\nx := r.list\n[a, _, _] := x\ny := [\n[a],\n(2)\n]\nz :=\n[[1], 2]\ny == z"
