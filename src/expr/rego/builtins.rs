@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use aws_lc_rs::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use bumpalo::Bump;
 use ipnet::IpNet;
 use md5::{Digest, Md5};
@@ -13,7 +13,7 @@ use regorus::{LimitError, Value as Term};
 use super::function::{Provided, by_character, elements, function, text};
 use super::meter::{self, ELEMENT, charge, charge_surface, charge_whole};
 use super::sprintf::sprintf;
-use super::{data, numbers, patterns, time};
+use super::{amend, data, numbers, patterns, strings, time};
 use crate::value::{Value, yaml};
 
 /// Those that usher implements. The names that start with `usher.` are for the rewritten program alone.
@@ -52,6 +52,24 @@ pub fn own(name: &str) -> Option<Provided> {
             }))
         }),
         "usher.member_at" => function(|[key, value, collection]| Some((collection[key] == *value).into())),
+        // regorus counts a text in UTF-16.
+        "count" => function(|[value]| {
+            Some(Term::from(match value {
+                Term::String(text) => text.chars().count(),
+                Term::Array(items) => items.len(),
+                Term::Set(items) => items.len(),
+                Term::Object(members) => members.len(),
+                _ => return None,
+            }))
+        }),
+        "array.flatten" => function(|[all]| {
+            let parts = all.as_array().ok()?.iter().map(|part| match part {
+                Term::Array(items) => charge_surface(part).ok().map(|()| items.iter().cloned().collect()),
+                _ => Some(vec![part.clone()]),
+            });
+            Some(parts.collect::<Option<Vec<Vec<Term>>>>()?.concat().into())
+        }),
+        "trace" => function(|[note]| text(note).map(|_| Term::Bool(true))),
         "any" => function(|[all]| Some(elements(all)?.contains(&&Term::Bool(true)).into())),
         "all" => function(|[all]| Some(elements(all)?.iter().all(|it| **it == Term::Bool(true)).into())),
         "yaml.unmarshal" => function(|[value]| {
@@ -65,12 +83,15 @@ pub fn own(name: &str) -> Option<Provided> {
         "crypto.sha256" => {
             function(|[value]| Some(hex::encode(digest(&SHA256, text(value)?.as_bytes())).into()))
         }
+        "crypto.sha1" => function(|[value]| {
+            Some(hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, text(value)?.as_bytes())).into())
+        }),
         "crypto.md5" => function(|[value]| Some(hex::encode(Md5::digest(text(value)?)).into())),
         "net.cidr_intersects" => function(|[a, b]| {
             let (a, b): (IpNet, IpNet) = (text(a)?.parse().ok()?, text(b)?.parse().ok()?);
             Some((a.contains(&b) || b.contains(&a)).into())
         }),
-        _ => return [numbers::own, patterns::own, time::own].iter().find_map(|own| own(name)),
+        _ => return [numbers::own, patterns::own, strings::own, time::own].iter().find_map(|own| own(name)),
     })
 }
 
@@ -86,7 +107,7 @@ fn subset(a: &Term, b: &Term, are_in_b: bool) -> Option<Term> {
 
 /// regorus's own function, unless its result is too small to count. `call` is a place to which errors can point.
 pub fn metered(name: &str, call: &Ref<Expr>) -> Option<Provided> {
-    let builds_nothing = ["is_", "object.get", "count", "startswith", "endswith", "contains", "strings.any_"];
+    let builds_nothing = ["is_", "object.get", "startswith", "endswith", "contains", "strings.any_"];
     // regorus gives one evaluation the same number for the same arguments.
     let is_remembered = name == "rand.intn";
     let (&name, &(builtin, arity)) = BUILTINS.get_key_value(name)?;
@@ -95,8 +116,9 @@ pub fn metered(name: &str, call: &Ref<Expr>) -> Option<Provided> {
     }
     let (span, places): (_, Arc<[_]>) = (call.span().clone(), vec![call.clone(); arity.into()].into());
     let call = move |arguments: Vec<Term>| {
+        let Some(arguments) = amend::arguments(name, arguments) else { return Ok(Term::Undefined) };
         prepare(name, &arguments)?;
-        match builtin(&span, &places, &arguments, false) {
+        match builtin(&span, &places, &arguments, false).map(|result| amend::result(name, result)) {
             Ok(result) => Ok(charge_surface(&result).map(|()| result)?),
             Err(error) if error.is::<LimitError>() => Err(error),
             Err(_) => Ok(Term::Undefined),
@@ -122,10 +144,6 @@ fn prepare(name: &str, arguments: &[Term]) -> Result<(), LimitError> {
         ("replace", [value, old, new]) => {
             let count = text(value).zip(text(old)).map_or(0, |(value, old)| value.matches(old).count());
             charge(count.saturating_mul(length(new)))
-        }
-        ("strings.replace_n", [pairs, value]) => {
-            let longest = pairs.as_object().ok().and_then(|it| it.iter().map(|(_, new)| length(new)).max());
-            charge((length(value) + 1).saturating_mul(longest.unwrap_or(0)))
         }
         ("concat", [separator, parts]) => {
             charge(elements(parts).map_or(0, |parts| parts.len()).saturating_mul(length(separator)))?;

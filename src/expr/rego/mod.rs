@@ -2,6 +2,7 @@
 //!
 //! Where regorus and OPA differ, [`rewrite`] and [`builtins`] give the program OPA's meaning.
 
+mod amend;
 mod builtins;
 mod calls;
 mod data;
@@ -12,6 +13,7 @@ mod patterns;
 mod rewrite;
 mod source;
 mod sprintf;
+mod strings;
 #[cfg(test)]
 mod tests;
 mod time;

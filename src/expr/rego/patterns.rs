@@ -34,7 +34,9 @@ pub fn own(name: &str) -> Option<Provided> {
             Some(out.into())
         }),
         "glob.match" => function(|[pattern, delimiters, value]| {
-            Some(compile_unmetered(&glob(text(pattern)?, delimiters)?).ok()?.is_match(text(value)?).into())
+            let (pattern, value) = (text(pattern)?, text(value)?);
+            let regex = compile_unmetered(&glob(pattern, delimiters)?).ok()?;
+            Some((regex.is_match(value) || has_both_ends(pattern, delimiters, value)).into())
         }),
         "glob.quote_meta" => function(|[pattern]| {
             let quoted = |it: char| r"*?\[]{}".contains(it).then_some('\\').into_iter().chain([it]);
@@ -67,6 +69,15 @@ fn split<'t>(regex: &Regex, text: &'t str) -> Option<Vec<&'t str>> {
     }
     parts.extend(text.get(start..));
     Some(parts)
+}
+
+/// Where a glob is two texts with anything between them, OPA lets them overlap, so that `a/**/b` matches `a/b`.
+fn has_both_ends(pattern: &str, delimiters: &Term, value: &str) -> bool {
+    let ends = pattern.split_once("**").or(pattern.split_once('*').filter(|_| *delimiters == Term::Null));
+    ends.is_some_and(|(start, end)| {
+        let is_plain = |part: &str| !part.contains(['*', '?', '[', '{', '\\']);
+        is_plain(start) && is_plain(end) && value.starts_with(start) && value.ends_with(end)
+    })
 }
 
 /// The regular expression for a glob, in which `*` and `?` match no delimiter. No delimiters stand for a dot, and

@@ -194,6 +194,21 @@ fn messages_are_formatted_as_by_go() {
 }
 
 #[test]
+fn functions_give_the_results_of_opa() {
+    assert_all_hold(
+        r#"
+        count("é😀") == 2; upper("ßé") == "ßÉ"; lower("ΑΣ") == "ασ"; not indexof("a", ""); trace("a") == true
+        strings.replace_n({"a": "b", "b": "c"}, "abé") == "bcé"; strings.replace_n({"": "-"}, "ab") == "-a-b-"
+        semver.compare("v1.2.3", "1.10.0") == -1; semver.compare("1.0.0+a", "1.0.0+b") == 0; not semver.is_valid("1.2")
+        json.remove({"a": 1, "b/c": 2, "d": 3}, ["/a", "b~1c"]) == {"d": 3}; json.filter(r, {"/map/a"}) == {"map": r.map}
+        json.marshal("<") == `"\u003c"`; urlquery.encode("~*") == "~%2A"; base64.decode("YQ==\n") == "a"
+        time.parse_duration_ns("1h2d3m") == time.parse_duration_ns("49h3m"); not time.parse_duration_ns("d")
+        glob.match("a/**/b", ["/"], "a/b"); not glob.match("a/*/b", ["/"], "a/b")
+        array.flatten([[1], 2, [[3]]]) == [1, 2, [3]]; startswith(crypto.sha1("a"), "86f7e437")"#,
+    );
+}
+
+#[test]
 fn a_bracket_that_starts_a_line_starts_a_statement() {
     assert!(holds(
         "r.name\n(r.n - 1) > 0\nx := r.list\n[a, _, _] := x\ny := [\n[a],\n(2)\n]\nz :=\n[[1], 2]\ny == z"

@@ -26,7 +26,7 @@ const LAYOUTS: [(&str, &str); 10] = [
 pub fn own(name: &str) -> Option<Provided> {
     Some(match name {
         "time.now_ns" => function(|[]| nanoseconds(meter::now().as_nanosecond())),
-        "time.parse_duration_ns" => function(|[value]| duration::parse(text(value)?).map(Term::from)),
+        "time.parse_duration_ns" => function(|[value]| long_duration(text(value)?).map(Term::from)),
         "time.parse_rfc3339_ns" => {
             function(|[value]| nanoseconds(Time::parse(RFC3339, text(value)?)?.unix_nanos()))
         }
@@ -53,6 +53,27 @@ pub fn own(name: &str) -> Option<Provided> {
         }),
         _ => return None,
     })
+}
+
+/// Go's durations, to which OPA adds days, weeks and years.
+fn long_duration(text: &str) -> Option<i64> {
+    if !text.contains(['d', 'w', 'y']) {
+        return duration::parse(text);
+    }
+    let (sign, rest) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    let mut total = 0_i64;
+    for term in rest.split_inclusive(['d', 'w', 'y']) {
+        let units = [('d', 24), ('w', 7 * 24), ('y', 365 * 24)];
+        let long = units.into_iter().find_map(|(unit, hours)| Some((term.strip_suffix(unit)?, hours)));
+        let Some((start, hours)) = long else {
+            total = total.checked_add(duration::parse(term)?)?;
+            continue;
+        };
+        let short = start.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+        let long = duration::parse(&format!("{}h", start.strip_prefix(short)?))?.checked_mul(hours)?;
+        total = total.checked_add(long)?.checked_add(duration::parse(&format!("{short}0s"))?)?;
+    }
+    total.checked_mul(sign)
 }
 
 fn nanoseconds(count: i128) -> Option<Term> {
