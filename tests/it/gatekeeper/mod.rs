@@ -4,6 +4,7 @@ mod cluster;
 mod commands;
 mod constraints;
 mod mutators;
+mod opa;
 
 use serde_json::{Value as Json, json};
 
