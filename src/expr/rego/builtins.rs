@@ -67,7 +67,7 @@ pub fn own(name: &str) -> Option<Provided> {
                 Term::Array(items) => charge_surface(part).ok().map(|()| items.iter().cloned().collect()),
                 _ => Some(vec![part.clone()]),
             });
-            Some(parts.collect::<Option<Vec<Vec<Term>>>>()?.concat().into())
+            Some(parts.collect::<Option<Vec<Vec<Term>>>>()?.into_iter().flatten().collect::<Vec<_>>().into())
         }),
         "trace" => function(|[note]| text(note).map(|_| Term::Bool(true))),
         "any" => function(|[all]| Some(elements(all)?.contains(&&Term::Bool(true)).into())),

@@ -15,7 +15,7 @@ mod terms;
 
 use std::mem::take;
 
-use regorus::unstable::{Expr, Literal, LiteralStmt, Module, Query, Rule, RuleHead, Span};
+use regorus::unstable::{Literal, LiteralStmt, Module, Query, Rule, RuleHead, Span};
 
 use super::calls::{Calls, Names, path_of};
 use super::source::{CHAINED, CompileError};

@@ -52,9 +52,14 @@ impl Writer<'_> {
             RuleHead::Set { refr, key: Some(key), .. } => {
                 Ok(format!("{} contains {}", self.path(refr, query)?, self.kept(key, query)?))
             }
-            RuleHead::Set { refr, .. } | RuleHead::Compr { refr, .. } | RuleHead::Func { refr, .. } => {
-                self.path(refr, query)
-            }
+            // regorus takes a call only in the last brackets of a head.
+            RuleHead::Compr { refr, .. } => match &**refr {
+                Expr::RefBrack { refr, index, .. } => {
+                    Ok(format!("{}[{}]", self.path(refr, query)?, self.kept(index, query)?))
+                }
+                _ => self.path(refr, query),
+            },
+            RuleHead::Set { refr, .. } | RuleHead::Func { refr, .. } => self.path(refr, query),
         }
     }
 
@@ -62,7 +67,7 @@ impl Writer<'_> {
         Ok(match path {
             Expr::RefDot { refr, field, .. } => format!("{}.{}", self.path(refr, query)?, field.0.text()),
             Expr::RefBrack { refr, index, .. } => {
-                format!("{}[{}]", self.path(refr, query)?, self.kept(index, query)?)
+                format!("{}[{}]", self.path(refr, query)?, self.output(index, query)?)
             }
             _ => path_of(path),
         })
