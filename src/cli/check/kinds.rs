@@ -13,9 +13,9 @@ use crate::text::wildcard;
 use crate::value::Document;
 
 /// `tests/generate-kinds` writes it.
-const BUILT_IN: &str = include_str!("kubernetes.json");
+pub const BUILT_IN: &str = include_str!("kubernetes.json");
 
-const OBJECT_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta";
+pub const OBJECT_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta";
 
 const CONCURRENT_READS: usize = 8;
 

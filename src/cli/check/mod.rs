@@ -16,6 +16,7 @@ use serde_json::Value as Json;
 
 use self::findings::{Code, Findings, Format, Notes};
 use self::kinds::KnownApis;
+pub(super) use self::kinds::{BUILT_IN, OBJECT_META};
 use super::offline::read_definitions;
 use super::survey::{objects, served, unreachable};
 use super::{Error, Exit, Result, terminal};

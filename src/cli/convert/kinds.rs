@@ -7,13 +7,19 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
 use super::shape::{Field, Presence, Shape};
+use crate::cli::check::{BUILT_IN, OBJECT_META};
 use crate::lookups::offline::{KnownKinds, is_definition};
 use crate::policy::KindSelector;
 use crate::text::plural;
 
-/// Made from a kube-apiserver's `/openapi/v3` by `tests/generate-shapes`. A kind's key is `GROUP/VERSION/KIND`.
-static BUILTIN: LazyLock<Json> =
-    LazyLock::new(|| serde_json::from_str(include_str!("shapes.json")).unwrap_or_default());
+/// Kubernetes' own schemas, by name.
+static SCHEMAS: LazyLock<Json> = LazyLock::new(|| {
+    let document: Json = serde_json::from_str(BUILT_IN).unwrap_or_default();
+    document["components"]["schemas"].clone()
+});
+
+/// A kind's group, version, name and schema.
+type Described = (&'static str, &'static str, &'static str, &'static Json);
 
 /// One kind that a rule matches.
 #[derive(Clone, Debug)]
@@ -131,20 +137,30 @@ impl Kinds {
     }
 }
 
-/// Each kind's group, version, name and schema.
-fn builtin() -> impl Iterator<Item = (&'static str, &'static str, &'static str, &'static Json)> {
-    BUILTIN.as_object().into_iter().flatten().filter_map(|(key, schema)| {
-        let (group, rest) = key.split_once('/')?;
-        let (version, kind) = rest.split_once('/')?;
-        Some((group, version, kind, schema))
-    })
+/// The core group comes first, and `v1` before its alphas and betas.
+fn builtin() -> impl Iterator<Item = Described> {
+    static KINDS: LazyLock<Vec<Described>> = LazyLock::new(|| {
+        let mut kinds: Vec<Described> = Vec::new();
+        let schemas = SCHEMAS.as_object().into_iter().flat_map(|it| it.values());
+        for schema in schemas.filter(|it| it["properties"]["metadata"]["$ref"] == OBJECT_META) {
+            let names = schema["x-kubernetes-group-version-kind"].as_array().into_iter().flatten();
+            kinds.extend(
+                names.map(|it| (text(&it["group"]), text(&it["version"]), text(&it["kind"]), schema)),
+            );
+        }
+        kinds.sort_by_key(|it| (it.0, it.1, it.2));
+        kinds
+    });
+    KINDS.iter().copied()
 }
 
 pub fn builtin_shape(name: &str) -> Shape {
     static READ: LazyLock<Mutex<HashMap<String, Shape>>> = LazyLock::new(Mutex::default);
     let known = READ.lock().get(name).cloned();
     known.unwrap_or_else(|| {
-        let shape = BUILTIN.get(name).map_or(Shape::Unknown, |schema| Shape::read(schema, &builtin_shape));
+        // The schema of a CRD's schema contains itself.
+        let schema = SCHEMAS.get(name).filter(|_| !name.ends_with("JSONSchemaProps"));
+        let shape = schema.map_or(Shape::Unknown, |schema| Shape::read(schema, &builtin_shape));
         READ.lock().entry(name.into()).or_insert(shape).clone()
     })
 }
@@ -166,11 +182,8 @@ fn of_builtin(kind: &str, schema: &Json) -> Shape {
 }
 
 fn with_header(shape: &Shape) -> Shape {
-    let header = [
-        ("apiVersion", Shape::Name),
-        ("kind", Shape::Name),
-        ("metadata", builtin_shape("meta.v1.ObjectMeta")),
-    ];
+    let header =
+        [("apiVersion", Shape::Name), ("kind", Shape::Name), ("metadata", builtin_shape(OBJECT_META))];
     header.iter().fold(shape.clone(), |whole, (key, shape)| {
         whole.with(&[key], &|field| *field = Field { shape: shape.clone(), presence: Presence::Required })
     })

@@ -47,7 +47,7 @@ impl Shape {
         Self::Map(Arc::new(value))
     }
 
-    /// Reads an OpenAPI schema. A string in its place names a type, or one that `defined` knows.
+    /// Reads an OpenAPI schema. A string in its place names a type, and `defined` knows what a `$ref` names.
     pub fn read(schema: &Json, defined: &dyn Fn(&str) -> Self) -> Self {
         let read = |schema| Self::read(schema, defined);
         if let Some(properties) = schema["properties"].as_object() {
@@ -63,7 +63,7 @@ impl Shape {
             };
             return Self::Object(Arc::new(properties.iter().map(field).collect()));
         }
-        match schema.as_str().or(schema["type"].as_str()).unwrap_or_default() {
+        match schema.as_str().or(schema["$ref"].as_str()).or(schema["type"].as_str()).unwrap_or_default() {
             _ if !schema["items"].is_null() => Self::list(read(&schema["items"])),
             _ if !schema["additionalProperties"].is_null() => {
                 Self::map(read(&schema["additionalProperties"]))
