@@ -28,6 +28,17 @@ fn with_rule(rule: &str) -> String {
     )
 }
 
+fn for_kinds(kinds: &str, rule: &str) -> String {
+    with_rule(rule).replace("[ConfigMap]", kinds)
+}
+
+/// The converted policies and the report.
+fn conversion_of(policy: &str) -> (String, String) {
+    let finished = Files::new(&[]).usher_with_input("convert - --derive 300", policy);
+    assert_eq!(finished.code, Some(0), "{finished:#?}");
+    (finished.stdout, finished.stderr)
+}
+
 #[test]
 fn every_kind_is_converted_with_its_messages_and_its_tests() {
     let files = fixtures();
@@ -107,6 +118,15 @@ fn what_has_no_exact_form_is_left_and_nothing_of_it_is_written() {
     }
     let files = fixtures();
     assert_contains(&files.usher("convert old/resources.yaml").failure(), "hold no ClusterPolicy");
+}
+
+#[test]
+fn the_fields_of_every_matched_version_are_known() {
+    let rule = "validate: {pattern: {spec: {behavior: {scaleDown: {stabilizationWindowSeconds: '>=300'}}}}}";
+    for kinds in ["[HorizontalPodAutoscaler]", "[autoscaling/v2/HorizontalPodAutoscaler]"] {
+        let (_, report) = conversion_of(&for_kinds(kinds, rule));
+        assert!(!report.contains("is taken to be"), "{report}");
+    }
 }
 
 #[test]

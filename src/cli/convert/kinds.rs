@@ -88,10 +88,15 @@ impl Kinds {
         let fits = |group: &str| ["*", group].contains(&selector.group.as_str());
         let is_defined = |it: &&Json| it["names"]["kind"] == *selector.kind && fits(text(&it["group"]));
         let example = self.examples.get(&selector.kind);
-        let (api_version, shape, is_known) = if let Some((group, version, _, schema)) =
-            builtin().find(|it| it.2 == selector.kind && fits(it.0))
-        {
-            (api_version(selector, group, version), of_builtin(&selector.kind, schema), true)
+        let mut own: Vec<_> = builtin().filter(|it| it.2 == selector.kind && fits(it.0)).collect();
+        // A version that was removed is taken to be like those that remain.
+        if own.iter().any(|it| it.1 == selector.version) {
+            own.retain(|it| it.1 == selector.version);
+        }
+        let (api_version, shape, is_known) = if let Some(&(group, version, ..)) = own.first() {
+            let shapes = own.iter().map(|it| of_builtin(&selector.kind, it.3));
+            let shape = shapes.reduce(|one, other| one.union(&other)).unwrap_or_default();
+            (api_version(selector, group, version), shape, true)
         } else if let Some(definition) = self.definitions.iter().find(is_defined) {
             let versions = || definition["versions"].as_array().into_iter().flatten();
             let wanted = versions().filter(|it| ["*", text(&it["name"])].contains(&&*selector.version));
