@@ -130,6 +130,15 @@ fn the_fields_of_every_matched_version_are_known() {
 }
 
 #[test]
+fn a_field_that_only_one_of_the_kinds_has_shows_no_difference() {
+    let key =
+        "{{ request.object.spec.template.spec.hostNetwork || request.object.spec.hostNetwork || `false` }}";
+    let condition = json!({"key": key, "operator": "Equals", "value": true});
+    let validate = json!({"deny": {"conditions": {"any": [condition]}}});
+    conversion_of(&for_kinds("[Pod, Deployment]", &format!("validate: {validate}")));
+}
+
+#[test]
 fn a_recording_shows_what_no_derived_object_does() {
     let old = with_rule("validate: {failureAction: Enforce, pattern: {data: {mode: safe}}}");
     let files = Files::new(&[("old.yaml", &old)]);

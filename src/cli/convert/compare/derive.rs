@@ -42,7 +42,14 @@ impl Comparison {
     ) {
         let kinds = kinds_for(matched, known);
         let (around, mut random) = (Surroundings::new(clues), fastrand::Rng::with_seed(0));
-        let edits: Vec<_> = kinds.iter().map(|kind| edits_for(kind, &around)).collect();
+        let is_described =
+            |kind: &Kind| kind.namespaced.is_some() && matched.iter().any(|it| it.kind == kind.name());
+        let shapes = kinds.iter().filter(|it| is_described(it)).map(|it| it.shape.clone());
+        let shared = shapes.reduce(|one, other| one.union(&other)).unwrap_or_default();
+        let edits: Vec<_> = kinds
+            .iter()
+            .map(|kind| edits_for(kind, is_described(kind).then_some(&shared), &around))
+            .collect();
         let edits_of = |kind| edits.get(kinds.iter().position(|it| std::ptr::eq(it, kind))?);
         let bare = kinds
             .iter()
@@ -159,7 +166,8 @@ fn keep<'k>(pool: &mut Pool<'k>, judged: &Judged, sketch: Sketch<'k>, random: &m
     }
 }
 
-fn edits_for(kind: &Kind, around: &Surroundings<'_>) -> Vec<Edit> {
+/// `shared` fits all the matched kinds. It gives the type of a field that only the others have.
+fn edits_for(kind: &Kind, shared: Option<&Shape>, around: &Surroundings<'_>) -> Vec<Edit> {
     let clues = around.clues;
     let mut found = Clues { places: clues.places.clone(), ..Clues::default() };
     let root = if kind.has_pod() { Root::Pod } else { Root::Object };
@@ -200,6 +208,9 @@ fn edits_for(kind: &Kind, around: &Surroundings<'_>) -> Vec<Edit> {
             return None;
         }
         let (mut shape, presence) = steps.iter().fold((root, Presence::Optional), follow);
+        if let Some(shared) = shared.filter(|_| shape == Shape::Unknown && place.root == Root::Object) {
+            shape = steps.iter().fold((shared.clone(), Presence::Optional), follow).0;
+        }
         let next = found
             .places
             .range(place..)
