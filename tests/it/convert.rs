@@ -139,6 +139,12 @@ fn a_field_that_only_one_of_the_kinds_has_shows_no_difference() {
 }
 
 #[test]
+fn a_mutation_stays_out_of_the_scan_if_its_policy_was() {
+    let (policy, _) = conversion_of(&with_rule("mutate: {patchStrategicMerge: {data: {mode: safe}}}"));
+    assert_contains(&policy, "background:\n      enabled: false");
+}
+
+#[test]
 fn a_recording_shows_what_no_derived_object_does() {
     let old = with_rule("validate: {failureAction: Enforce, pattern: {data: {mode: safe}}}");
     let files = Files::new(&[("old.yaml", &old)]);

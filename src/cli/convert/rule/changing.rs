@@ -19,6 +19,9 @@ pub(super) fn mutating(
         conditions.extend(preconditions(translator, only.rule)?);
     }
     let (mut spec, applies) = frame(translator, policy, constraints, conditions);
+    if group.iter().filter_map(|it| it.rule.mutate.as_ref()).all(|it| it.targets.is_empty()) {
+        spec["evaluation"]["background"] = switch(policy.spec.background(), true);
+    }
     let mut patches = Vec::new();
     for (scoped, mutation) in group.iter().filter_map(|it| Some((it, it.rule.mutate.as_ref()?))) {
         if !mutation.targets.is_empty() {
