@@ -145,6 +145,22 @@ fn a_mutation_stays_out_of_the_scan_if_its_policy_was() {
 }
 
 #[test]
+fn only_the_start_of_a_text_is_replaced_without_the_regex_library() {
+    for (regex, with, needs_library) in [
+        ("^[^/]+", "mirror", false),
+        ("^([a-z.]+/)?(.*)$", "mirror/$2", false),
+        ("^([a-z.]+/)?(.*)$", "$1/mirror", true),
+        ("^a|b", "c", true),
+        ("^a|^b(.*)$", "c$1", true),
+    ] {
+        let value = format!("{{{{ regex_replace_all('{regex}', request.object.metadata.name, '{with}') }}}}");
+        let mutate = json!({"patchStrategicMerge": {"data": {"source": value}}});
+        let (policy, _) = conversion_of(&with_rule(&format!("mutate: {mutate}")));
+        assert_eq!(policy.contains("regex.replace"), needs_library, "{policy}");
+    }
+}
+
+#[test]
 fn a_recording_shows_what_no_derived_object_does() {
     let old = with_rule("validate: {failureAction: Enforce, pattern: {data: {mode: safe}}}");
     let files = Files::new(&[("old.yaml", &old)]);

@@ -22,6 +22,7 @@ mod patch;
 mod pattern;
 mod pod_security;
 mod projection;
+mod replacements;
 mod request;
 mod selectors;
 mod sets;

@@ -53,14 +53,8 @@ impl Translator<'_> {
             ("regex_replace_all" | "regex_replace_all_literal", [regex, text, with])
                 if let Some(with) = with.as_literal() =>
             {
-                self.note("`regex.replace` needs usher, or Kyverno 1.19 or later");
                 self.clue(text, regex.as_literal().map(examples_of_regex).unwrap_or_default());
-                let with = with.replace('\\', "\\\\");
-                let with = if name.ends_with("literal") { with } else { with_numbered_groups(&with)? };
-                text.computed(
-                    Cel::call("regex.replace", &[text.text(), regex.cel.clone(), Cel::string(&with)]),
-                    Shape::Text,
-                )
+                text.computed(self.regex_replaced(text, regex, with, name.ends_with("literal"))?, Shape::Text)
             }
             ("base64_encode", [text]) => {
                 text.computed(text.cel.wrapped("bytes").wrapped("base64.encode"), Shape::Name)
@@ -101,21 +95,6 @@ impl Translator<'_> {
             }
         })
     }
-}
-
-/// Go's `$1` and `${1}` as CEL's `\1`.
-pub(super) fn with_numbered_groups(replacement: &str) -> Translated<String> {
-    let mut parts = replacement.split('$');
-    let mut spelt = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let end = part.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(part.len());
-        let group = part.strip_prefix('{').and_then(|it| it.split_once('}')).or(part.split_at_checked(end));
-        match group.filter(|(name, _)| name.len() == 1 && name.parse::<u8>().is_ok()) {
-            Some((number, rest)) => spelt += &format!("\\{number}{rest}"),
-            None => return unsupported("CEL's replacements know only the groups 0 to 9"),
-        }
-    }
-    Ok(spelt)
 }
 
 /// Texts that a regular expression is likely to match: one by its first alternatives, and one by its last.
