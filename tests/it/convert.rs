@@ -161,6 +161,31 @@ fn only_the_start_of_a_text_is_replaced_without_the_regex_library() {
 }
 
 #[test]
+fn a_test_gets_an_object_of_a_listed_kind_unless_that_changes_a_result() {
+    let test = json!({
+        "apiVersion": "cli.kyverno.io/v1alpha1",
+        "kind": "Test",
+        "metadata": {"name": "t"},
+        "policies": ["p.yaml"],
+        "resources": ["r.yaml"],
+        "results": [{"policy": "p", "rule": "r", "kind": "ConfigMap", "resources": ["c"], "result": "fail"}],
+    });
+    for (path, has_placeholder) in [("/api/v1/namespaces/shop/services", true), ("/api/v1/services", false)] {
+        let context = json!([{"name": "found", "apiCall": {"urlPath": path, "jmesPath": "length(items)"}}]);
+        let condition = json!({"key": "{{ found }}", "operator": "LessThan", "value": 1});
+        let validate = json!({"deny": {"conditions": {"any": [condition]}}});
+        let files = Files::new(&[
+            ("old/p.yaml", &with_rule(&format!("context: {context}\n    validate: {validate}"))),
+            ("old/r.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}}"),
+            ("old/kyverno-test.yaml", &test.to_string()),
+        ]);
+        files.usher("convert old -o new --derive 0").success();
+        assert_eq!(files.path("new/context.yaml").exists(), has_placeholder, "{path}");
+        assert_contains(&files.usher("test new").success(), "1 tests passed and 0 tests failed");
+    }
+}
+
+#[test]
 fn a_recording_shows_what_no_derived_object_does() {
     let old = with_rule("validate: {failureAction: Enforce, pattern: {data: {mode: safe}}}");
     let files = Files::new(&[("old.yaml", &old)]);

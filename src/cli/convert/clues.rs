@@ -45,6 +45,8 @@ pub struct Clues {
     pub namespace: String,
     /// The kinds that it looks up.
     pub lookups: Vec<Kind>,
+    /// The API version and the resource of those that it lists.
+    pub listed: BTreeSet<[String; 2]>,
     /// The names in CEL that was not translated, which may be fields at any depth.
     pub words: BTreeSet<String>,
     /// Texts that may matter in any field.

@@ -8,7 +8,7 @@ use super::cel::runs;
 use super::clues::Clues;
 use super::compare::Comparison;
 use super::inputs::Input;
-use super::kinds::Kinds;
+use super::kinds::{Kind, Kinds};
 use super::layout::lay_out;
 use super::native;
 use super::policy::{self, Part};
@@ -100,6 +100,11 @@ impl<'i> Conversion<'i> {
 
     pub fn reads_roles(&self) -> bool {
         !self.clues.roles.is_empty()
+    }
+
+    pub fn listed_kinds(&self) -> impl Iterator<Item = &Kind> {
+        let Clues { lookups, listed, .. } = &self.clues;
+        lookups.iter().filter(move |it| listed.contains(&[it.api_version.clone(), it.plural.clone()]))
     }
 
     /// The comparison, if it has found the forms to be the same.

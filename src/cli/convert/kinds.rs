@@ -47,6 +47,11 @@ impl Kind {
         &self.selector.kind
     }
 
+    pub fn is_built_in(&self) -> bool {
+        builtin()
+            .any(|it| it.0 == self.selector.group && it.1 == self.selector.version && it.2 == self.name())
+    }
+
     pub fn has_pod(&self) -> bool {
         let names = [
             "Pod",

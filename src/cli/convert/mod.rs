@@ -9,6 +9,7 @@ mod kinds;
 mod layout;
 mod native;
 mod output;
+mod placeholders;
 mod policy;
 mod requests;
 mod rule;

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 use super::compare::{Judged, bindings_for};
 use super::conversion::{Conversion, to_yaml};
 use super::output::Output;
+use super::placeholders;
 use super::policy::{Part, drop_empty};
 use super::suite::{Run, Suite};
 use crate::cli::Result;
@@ -36,11 +37,12 @@ pub fn convert(
     let (mut results, mut tally, mut objects) =
         (Vec::<Json>::new(), Tally::default(), suite.existing.clone());
     let mut values = suite.values.clone();
-    let mut of_policies = Vec::new();
+    let (mut of_policies, mut cases) = (Vec::new(), Vec::new());
     for (conversion, comparison) in conversions.iter().filter_map(|it| Some((it, it.proof()?))) {
         let name = &conversion.input.loaded.definition.metadata().name;
         let runs = suite.runs(conversion.input, &|rule| comparison.classic_rules.get(rule).copied());
         let judged: Vec<_> = runs.iter().map(|run| (run, comparison.judge(&run.case))).collect();
+        cases.extend(runs.iter().map(|run| (comparison, run.case.clone())));
         let parts =
             || conversion.parts.iter().filter(|it| it.exception.is_none() && !it.kind().ends_with("Binding"));
         let expectations =
@@ -89,16 +91,7 @@ pub fn convert(
             parts().map(|part| json!({"name": part.name(), "resources": of_requests(&it["resources"])}))
         }));
         if conversion.reads_roles() {
-            // Kyverno's command line cannot list a resource of which it has no object.
-            for (kind, mut binding) in ["ClusterRoleBinding", "RoleBinding"]
-                .into_iter()
-                .zip(bindings_for(&["none".into(), "none".into()], &"nobody".into()))
-            {
-                binding["kind"] = kind.into();
-                binding["metadata"]["namespace"] = (kind == "RoleBinding").then_some("default").into();
-                drop_empty(&mut binding);
-                objects.push(binding);
-            }
+            objects.extend(placeholders::for_roles());
         }
         if let Some(case) = runs.first().map(|it| &it.case) {
             objects.extend(
@@ -150,6 +143,11 @@ pub fn convert(
             .pop()
             .map_or(json!({}), |it| it.json["spec"].clone());
         objects.extend(context["spec"]["resources"].as_array().cloned().unwrap_or_default());
+    }
+    // With `clusterResources`, Kyverno answers lookups from those and not from the context.
+    if suite.written["clusterResources"].is_null() {
+        let missing = placeholders::for_lists(conversions, &objects, &cases);
+        objects.extend(missing);
     }
     if !objects.is_empty() || context["spec"].get("images").is_some() {
         let distinct = objects

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 
 pub use self::case::{Base, Case, bindings_for};
 pub use self::effects::{Effects, Judged};
+pub use self::sketch::completed;
 use super::clues::Clues;
 use super::kinds::Kinds;
 use crate::engine::{Settings, Snapshot};

@@ -184,7 +184,8 @@ fn put(json: &mut Json, steps: &[Step], value: Option<&Json>, random: &mut fastr
     }
 }
 
-fn completed(object: &Json, kind: &Kind) -> Json {
+/// `object` with all that its kind requires.
+pub fn completed(object: &Json, kind: &Kind) -> Json {
     let mut object = if object.is_object() { object.clone() } else { json!({}) };
     (object["apiVersion"], object["kind"]) = (kind.api_version.clone().into(), kind.name().into());
     conform(&mut object, &kind.shape);

@@ -205,6 +205,7 @@ impl Translator<'_> {
         let mut arguments =
             vec![Cel::string(resource[0]), self.filled_text(resource[1])?.cel, namespace.cel.clone()];
         let items = self.stored(resource, namespace);
+        self.clues.listed.insert(resource.map(String::from));
         for (parameter, selector) in url::form_urlencoded::parse(query.as_bytes()) {
             let mut labels = Vec::new();
             for term in selector.split(',') {
