@@ -11,6 +11,19 @@ use crate::policy::classic::Policy;
 use crate::policy::{Definition, Invalid, KindSelector, Loaded, Severity, nearest};
 use crate::text::{plural, wildcard};
 
+/// The kinds of the objects in requests for subresources, and how a policy names such a request.
+const OF_SUBRESOURCES: [(&str, &str); 9] = [
+    ("Eviction", "Pod/eviction"),
+    ("NodeProxyOptions", "Node/proxy"),
+    ("PodAttachOptions", "Pod/attach"),
+    ("PodExecOptions", "Pod/exec"),
+    ("PodPortForwardOptions", "Pod/portforward"),
+    ("PodProxyOptions", "Pod/proxy"),
+    ("Scale", "Deployment/scale"),
+    ("ServiceProxyOptions", "Service/proxy"),
+    ("TokenRequest", "ServiceAccount/token"),
+];
+
 pub fn check(item: &Loaded, apis: &KnownApis, notes: &mut Notes<'_>) {
     let mut named = Vec::new();
     for (at, block) in blocks(&item.definition) {
@@ -107,6 +120,15 @@ fn missing(at: &At, named: &[Kinds], apis: &KnownApis) -> Option<(Severity, Inva
     // A CRD's group has a dot, so none can stand behind a name without one.
     let is_closed = named.iter().all(|it| !it.group.contains(['.', '*', '?']));
     let is_in_known_groups = named.iter().all(|it| is_known_group(&it.group));
+    if let Some((_, meant)) = OF_SUBRESOURCES.iter().find(|it| is_kind && it.0 == name.as_str())
+        && (first.group == "*" || is_in_known_groups)
+    {
+        let invalid = at.says(format_args!("`{name}` is the kind of a subresource, and not of a resource"));
+        return Some((
+            Severity::Warning,
+            invalid.with_help(format_args!("name its parent, as in `{meant}`")),
+        ));
+    }
     let elsewhere = widened(|it| [it.group, it.version] = ["*"; 2].map(String::from));
     let resembling = |among: &[&Resource]| {
         let names: Vec<_> = among.iter().map(|it| name_of(it)).collect();

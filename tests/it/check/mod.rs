@@ -68,6 +68,12 @@ fn a_cluster_gives_the_kinds_and_the_policies_that_exceptions_name() {
 }
 
 #[test]
+fn the_kind_of_a_subresource_is_not_taken_for_a_custom_one() {
+    let files = Files::new(&[("p.json", &require_label("team", "PodExecOptions").to_string())]);
+    assert_contains(&files.usher("check p.json").stdout, "name its parent, as in `Pod/exec`");
+}
+
+#[test]
 fn only_errors_fail_unless_it_is_strict_and_an_author_can_accept_a_finding() {
     let (removed, slip) =
         (require_label("team", "batch/v1beta1/CronJob"), require_label("team", "apps/v1/Deploy"));
