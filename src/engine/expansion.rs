@@ -117,6 +117,17 @@ fn generated<'a>(
     if !request.object_namespace().is_empty() {
         metadata = metadata.with("namespace", request.object_namespace().into(), arena);
     }
+    if !request.object_name().is_empty() {
+        let owner = [
+            ("apiVersion", generator.object.field("apiVersion")),
+            ("kind", request.kind.kind.into()),
+            ("name", request.object_name().into()),
+            ("uid", "".into()),
+        ];
+        let given = Value::Object(metadata).field("ownerReferences").items().iter().copied();
+        let owners = ArenaVec::from_iter_in(given.chain([Value::object(&owner, arena)]), arena);
+        metadata = metadata.with("ownerReferences", Value::Array(owners.into_bump_slice()), arena);
+    }
     let object = template
         .with("apiVersion", (&*arena.alloc_str(&made.api_version())).into(), arena)
         .with("kind", made.kind.as_str().into(), arena)

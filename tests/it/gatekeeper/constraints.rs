@@ -145,7 +145,7 @@ fn workloads_are_judged_by_the_mutated_pods_that_they_expand_to() {
     let metadata = json!({"name": "nightly", "namespace": "shop"});
     let cron_job = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": metadata, "spec": {"jobTemplate": job}});
     let policies = |more: &str| {
-        let body = r#"pod := input.review.object; msg := concat(" ", [pod.metadata.namespace, pod.metadata.name, pod.spec.dnsPolicy])"#;
+        let body = r#"pod := input.review.object; msg := concat(" ", [pod.metadata.namespace, pod.metadata.name, pod.metadata.ownerReferences[0].kind, pod.spec.dnsPolicy])"#;
         let assign = format!(
             "{{{FOR_PODS}, match: {{source: Generated}}, location: spec.dnsPolicy, parameters: {{assign: {{value: None}}}}}}"
         );
@@ -158,7 +158,7 @@ fn workloads_are_judged_by_the_mutated_pods_that_they_expand_to() {
         ]
         .concat()
     };
-    let message = "[it] [Implied by of-job] shop nightly-job-pod None";
+    let message = "[it] [Implied by of-job] shop nightly-job-pod Job None";
     assert_eq!(denial(&policies(""), &cron_job, &json!({})), message);
     let warned = answer(&policies("enforcementAction: warn"), &cron_job, &json!({}));
     assert_eq!((&warned["allowed"], &warned["warnings"]), (&json!(true), &json!([message])));
