@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use super::config::Exemption;
-use crate::policy::{Invalid, LabelSelector, Operation};
+use crate::policy::{Invalid, LabelOperator, LabelSelector, Locate, Operation};
+
+const NO_WILDCARDS: &str = "a selector has no wildcards";
 
 /// The subresources that Gatekeeper's webhooks ask for, each with its group, its parent's kind and its own.
 pub const SUBRESOURCES: [(&str, &str, &str, &str); 16] = [
@@ -93,6 +95,8 @@ pub struct Webhook {
 
 impl Match {
     pub(super) fn check(&self) -> Result<(), Invalid> {
+        check_selector(&self.label_selector).within("labelSelector")?;
+        check_selector(&self.namespace_selector).within("namespaceSelector")?;
         let has_inner_star = |pattern: &String| pattern.trim_matches('*').contains(['*', '?']);
         let fields = [
             ("namespaces", &self.namespaces[..]),
@@ -117,6 +121,24 @@ impl Match {
         });
         pairs.chain(self.kinds.is_empty().then_some(["*", "*"])).collect()
     }
+}
+
+/// Gatekeeper refuses these selectors. Most of them would match nothing, and so switch their policy off.
+fn check_selector(selector: &LabelSelector) -> Result<(), Invalid> {
+    for (index, it) in selector.match_expressions.iter().enumerate() {
+        if matches!(it.operator, LabelOperator::In | LabelOperator::NotIn) == it.values.is_empty() {
+            let invalid = Invalid::new("In and NotIn need `values`, and the other operators take none");
+            return Err(invalid.at_index(index).within("matchExpressions"));
+        }
+        if it.key.contains(['*', '?']) || it.values.iter().any(|value| value.contains(['*', '?'])) {
+            return Err(Invalid::new(NO_WILDCARDS).at_index(index).within("matchExpressions"));
+        }
+    }
+    if selector.match_labels.iter().any(|(key, value)| key.contains(['*', '?']) || value.contains(['*', '?']))
+    {
+        return Err(Invalid::new(NO_WILDCARDS).within("matchLabels"));
+    }
+    Ok(())
 }
 
 impl ApplyTo {

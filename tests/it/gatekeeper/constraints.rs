@@ -172,6 +172,8 @@ fn what_is_wrong_or_unsupported_is_refused_with_its_place() {
         (with("{parameters: {labels: team}}"), "spec.parameters.labels: expected a value of type array"),
         (with("{match: {namespace: [a]}}"), "did you mean `namespaces`?"),
         (with("{match: {name: 'a*b'}}"), "spec.match.name: the only wildcard"),
+        (with("{match: {labelSelector: {matchExpressions: [{key: a, operator: In}]}}}"), "need `values`"),
+        (with("{match: {namespaceSelector: {matchLabels: {a: '*'}}}}"), "a selector has no wildcards"),
         (with("{enforcementAction: Deny}"), "did you mean `deny`?"),
         (with("{enforcementAction: scoped}"), "needs `scopedEnforcementActions`"),
         (example("template").replace("name: requiredlabels", "name: other"), "the kind in lower case"),
