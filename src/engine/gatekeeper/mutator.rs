@@ -99,11 +99,10 @@ impl<'a> Walk<'a, '_> {
         let (arena, given) = (self.rt.arena(), self.value.items());
         let list = |items: ArenaVec<'a, _>| Some(Value::Array(items.into_bump_slice()));
         Ok(match (self.change, current.unwrap_or_default()) {
-            (Change::Assign(_) | Change::FromMetadata(_), _) | (Change::Merge(_), Value::Null) => {
-                Some(self.value)
-            }
+            (Change::Assign(_) | Change::FromMetadata(_), _) => Some(self.value),
             (Change::Prune(_), Value::Null) => None,
-            (Change::Merge(_), Value::Array(items)) => {
+            (Change::Merge(_), found @ (Value::Null | Value::Array(_))) => {
+                let items = found.items();
                 self.rt.spend((items.len() + given.len()) * given.len())?;
                 let mut merged = ArenaVec::from_iter_in(items.iter().copied(), arena);
                 for value in given {

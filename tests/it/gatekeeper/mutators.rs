@@ -75,6 +75,7 @@ fn each_kind_changes_its_location() {
             "/metadata/annotations",
             json!({"a.b/c": "b"}),
         ),
+        ("ModifySet", "spec.a", "{values: {fromList: [b, b]}}", "/spec/a", json!(["b"])),
         (
             "ModifySet",
             args,
