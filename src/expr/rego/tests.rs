@@ -154,6 +154,7 @@ fn variables_are_bound_as_in_opa() {
         i := 1; [i | some i; r.list[i]] == [0, 1, 2]; [i | some i in r.list] == r.list
         [fallback | some fallback; r.map[fallback]] == ["a"]
         [path | [path, _] := walk(r.map)] == [[], ["a"]]; not walk(r.list, [[0], 2])
+        found := [x | x = r.list[_]]; x := 1; found == r.list
         x := -r.n; x == -2"#,
     );
 }

@@ -3,7 +3,7 @@
 //! - OPA works out the operands of a negated expression first, so `not f(input.absent)` is undefined and not true.
 //! - An operator or a `some … in` whose operands have the wrong type is undefined, where regorus ends the evaluation.
 //! - A head that is undefined yields nothing or goes on to its `else`, where regorus drops all that the rule has found.
-//! - A pattern fits no object that has more keys, `f(x, x)` takes only equal arguments, and `some` hides outer names.
+//! - A pattern fits no object that has more keys, `f(x, x)` takes only equal arguments, and a declaration hides outer names.
 //! - Each collected element passes through `usher.keep`, which counts its memory.
 //! - `print` does nothing.
 //!

@@ -2,7 +2,7 @@
 
 use regorus::unstable::{ArithOp, AssignOp, BinOp, BoolOp, Expr, Ref};
 
-use super::{Place, Text, Writer};
+use super::{Place, Text, Writer, bindings};
 use crate::expr::rego::calls::path_of;
 use crate::expr::rego::function::text;
 use crate::expr::rego::source::CompileError;
@@ -31,7 +31,11 @@ impl Writer<'_> {
             },
             Expr::AssignExpr { op: AssignOp::Eq, lhs, rhs, .. } => self.unification(lhs, rhs, place)?,
             Expr::AssignExpr { lhs, rhs, .. } => {
-                format!("{} := {}", self.pattern(lhs, ":=", place)?, self.term(rhs, place)?)
+                let value = self.term(rhs, place)?;
+                for name in bindings::variables(lhs) {
+                    self.declare(name);
+                }
+                format!("{} := {value}", self.pattern(lhs, ":=", place)?)
             }
             Expr::BoolExpr { op: BoolOp::Eq, lhs, rhs, .. } => {
                 format!("{} == {}", self.term(lhs, place)?, self.term(rhs, place)?)
