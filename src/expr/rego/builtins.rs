@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use bumpalo::Bump;
-use ipnet::IpNet;
 use md5::{Digest, Md5};
 use regorus::unstable::{BUILTINS, Expr, Ref};
 use regorus::{LimitError, Value as Term};
@@ -13,7 +12,7 @@ use regorus::{LimitError, Value as Term};
 use super::function::{Provided, by_character, elements, function, text};
 use super::meter::{self, ELEMENT, charge, charge_surface, charge_whole};
 use super::sprintf::sprintf;
-use super::{amend, data, numbers, patterns, strings, time};
+use super::{amend, data, networks, numbers, patterns, strings, time};
 use crate::value::{Value, yaml};
 
 /// Those that usher implements. The names that start with `usher.` are for the rewritten program alone.
@@ -87,11 +86,11 @@ pub fn own(name: &str) -> Option<Provided> {
             Some(hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, text(value)?.as_bytes())).into())
         }),
         "crypto.md5" => function(|[value]| Some(hex::encode(Md5::digest(text(value)?)).into())),
-        "net.cidr_intersects" => function(|[a, b]| {
-            let (a, b): (IpNet, IpNet) = (text(a)?.parse().ok()?, text(b)?.parse().ok()?);
-            Some((a.contains(&b) || b.contains(&a)).into())
-        }),
-        _ => return [numbers::own, patterns::own, strings::own, time::own].iter().find_map(|own| own(name)),
+        _ => {
+            return [networks::own, numbers::own, patterns::own, strings::own, time::own]
+                .iter()
+                .find_map(|own| own(name));
+        }
     })
 }
 

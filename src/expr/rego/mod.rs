@@ -8,6 +8,7 @@ mod calls;
 mod data;
 mod function;
 mod meter;
+mod networks;
 mod numbers;
 mod patterns;
 mod rewrite;
