@@ -1,5 +1,7 @@
 //! The functions for regular expressions and globs. Those of regorus have the syntax of Rust's crates, not of Go's.
 
+use std::iter::Peekable;
+use std::str::Chars;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -83,7 +85,6 @@ fn has_both_ends(pattern: &str, delimiters: &Term, value: &str) -> bool {
 /// The regular expression for a glob, in which `*` and `?` match no delimiter. No delimiters stand for a dot, and
 /// null for none.
 fn glob(pattern: &str, delimiters: &Term) -> Option<String> {
-    let literal = |it: char| format!(r"\x{{{:x}}}", u32::from(it));
     let one = match elements(delimiters).as_deref() {
         None if *delimiters == Term::Null => ".".to_owned(),
         Some([]) => "[^.]".to_owned(),
@@ -92,20 +93,13 @@ fn glob(pattern: &str, delimiters: &Term) -> Option<String> {
             format!("[^{}]", all.collect::<Option<String>>()?)
         }
     };
-    let (mut out, mut rest, mut depth) = (String::from("(?s)^"), pattern.chars().peekable(), 0);
+    let (mut out, mut rest, mut depth) = (String::from("(?s)^"), pattern.chars().peekable(), 0_usize);
     while let Some(character) = rest.next() {
         out += &match character {
             '*' if rest.next_if_eq(&'*').is_some() => ".*".to_owned(),
             '*' => format!("{one}*"),
             '?' => one.clone(),
-            '[' => {
-                let negation = rest.next_if_eq(&'!').map_or("", |_| "^");
-                let listed = rest.by_ref().take_while(|it| *it != ']');
-                format!(
-                    "[{negation}{}]",
-                    listed.map(|it| if it == '-' { it.into() } else { literal(it) }).collect::<String>()
-                )
-            }
+            '[' => class(&mut rest)?,
             '{' => {
                 depth += 1;
                 "(?:".to_owned()
@@ -115,9 +109,31 @@ fn glob(pattern: &str, delimiters: &Term) -> Option<String> {
                 depth -= 1;
                 ")".to_owned()
             }
+            '\\' => rest.next().map(literal).unwrap_or_default(),
+            other => literal(other),
+        };
+    }
+    // OPA closes the braces that are left open.
+    Some(out + &")".repeat(depth) + "$")
+}
+
+/// What follows a `[`. It is either one range or a list of characters, in which a hyphen stands for itself.
+fn class(rest: &mut Peekable<Chars<'_>>) -> Option<String> {
+    let negation = rest.next_if_eq(&'!').map_or("", |_| "^");
+    if rest.clone().nth(1) == Some('-') {
+        let (low, high) = (literal(rest.next()?), literal(rest.nth(1)?));
+        return rest.next_if_eq(&']').map(|_| format!("[{negation}{low}-{high}]"));
+    }
+    let mut listed = String::new();
+    loop {
+        listed += &match rest.next()? {
+            ']' => return (!listed.is_empty()).then(|| format!("[{negation}{listed}]")),
             '\\' => literal(rest.next()?),
             other => literal(other),
         };
     }
-    Some(out + "$")
+}
+
+fn literal(character: char) -> String {
+    format!(r"\x{{{:x}}}", u32::from(character))
 }
