@@ -68,6 +68,15 @@ pub fn own(name: &str) -> Option<Provided> {
             });
             Some(parts.collect::<Option<Vec<Vec<Term>>>>()?.into_iter().flatten().collect::<Vec<_>>().into())
         }),
+        "object.subset" => function(|[whole, part]| {
+            Some(Term::Bool(match (whole, part) {
+                // OPA counts an element as often as the array has it.
+                (Term::Array(items), Term::Set(wanted)) => {
+                    !items.is_empty() && items.iter().filter(|it| wanted.contains(it)).count() >= wanted.len()
+                }
+                _ => includes(whole, part)?,
+            }))
+        }),
         "trace" => function(|[note]| text(note).map(|_| Term::Bool(true))),
         "any" => function(|[all]| Some(elements(all)?.contains(&&Term::Bool(true)).into())),
         "all" => function(|[all]| Some(elements(all)?.iter().all(|it| **it == Term::Bool(true)).into())),
@@ -96,6 +105,24 @@ pub fn own(name: &str) -> Option<Provided> {
 
 fn is_collection(term: &Term) -> bool {
     matches!(term, Term::Array(_) | Term::Set(_) | Term::Object(_))
+}
+
+/// `None` unless both are collections of one type.
+fn includes(whole: &Term, part: &Term) -> Option<bool> {
+    let inner = |a: &Term, b: &Term| {
+        stacker::maybe_grow(32 << 10, 1 << 20, || includes(a, b)).unwrap_or_else(|| a == b)
+    };
+    Some(match (whole, part) {
+        (Term::Object(_), Term::Object(members)) => {
+            members.iter().all(|(key, member)| inner(&whole[key], member))
+        }
+        (Term::Set(items), Term::Set(wanted)) => wanted.iter().all(|it| items.contains(it)),
+        (Term::Array(_), Term::Array(_)) => {
+            let (items, wanted) = (elements(whole)?, elements(part)?);
+            wanted.is_empty() || items.windows(wanted.len()).any(|run| run == wanted.as_slice())
+        }
+        _ => return None,
+    })
 }
 
 /// The elements of the set `a` that are in the set `b`, or those that are not.

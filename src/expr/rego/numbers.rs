@@ -77,12 +77,22 @@ fn to_number(value: &Term) -> Option<Term> {
         Term::Null => Some(0.into()),
         Term::Bool(truth) => Some(i32::from(*truth).into()),
         Term::Number(_) => Some(value.clone()),
-        Term::String(text) => text.parse::<i128>().map(Term::from).ok().or_else(|| {
-            let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
-            Some(data::term(Value::Float(number)))
-        }),
+        Term::String(text) => {
+            let text = ungrouped(text)?;
+            text.parse::<i128>().map(Term::from).ok().or_else(|| {
+                let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
+                Some(data::term(Value::Float(number)))
+            })
+        }
         _ => None,
     }
+}
+
+/// Go allows an underscore between two digits.
+fn ungrouped(number: &str) -> Option<String> {
+    let is_digit = |index: usize| number.as_bytes().get(index).is_some_and(u8::is_ascii_digit);
+    let is_sound = number.match_indices('_').all(|(at, _)| at > 0 && is_digit(at - 1) && is_digit(at + 1));
+    is_sound.then(|| number.replace('_', ""))
 }
 
 /// OPA passes over quotation marks.
