@@ -9,6 +9,7 @@ use tokio::runtime::Runtime;
 use super::Args;
 use crate::cli::offline::{Packed, Resource, Runner};
 use crate::cli::{Error, Result, terminal};
+use crate::cluster::gatekeeper::synced_by;
 use crate::cluster::webhooks::{Target, WebhookRequirements};
 use crate::engine::CleanupRule;
 use crate::kube::{self, Api, Discovery, list};
@@ -39,6 +40,13 @@ impl LiveCluster {
             .block_on(Discovery::default().refreshed(&api))
             .map_err(|error| Error::new(format_args!("cannot reach the cluster: {error}")))?;
         Ok(Self { api, lookup, discovery, runtime })
+    }
+
+    /// Answers the lookups of `runner`. Its Configs and SyncSets say what `data.inventory` holds.
+    pub fn serve(&self, runner: &mut Runner) {
+        let synced = synced_by(runner.gatekeeper_configs(), &self.discovery);
+        runner.use_cluster(self.lookup.clone(), !synced.collections.is_empty());
+        self.runtime.block_on(async { self.lookup.sync(synced) });
     }
 
     pub fn resources_of(&self, definition: &Definition) -> Vec<&kube::Resource> {

@@ -63,7 +63,7 @@ fn apply(args: &Args, annotations: &mut Vec<Annotation>) -> Result<Exit> {
     let images = Images::new(&args.images, Gate::allowing(args.allow_egress.clone()), secrets, args.registry);
     runner.use_registries(images.map_err(Error::new)?, args.registry || args.cluster);
     if let Some(cluster) = &cluster {
-        runner.use_cluster(cluster.lookup.clone());
+        cluster.serve(&mut runner);
         if args.resource.is_empty() {
             resources.extend(cluster.resources(args, &runner)?);
         }

@@ -66,6 +66,11 @@ impl Runner {
         }
         Ok(Self {
             exception_count: set.items.iter().filter(|item| item.kind() == "PolicyException").count(),
+            gatekeeper_configs: set
+                .items
+                .iter()
+                .filter_map(|it| it.definition.gatekeeper()?.config().cloned())
+                .collect(),
             policies: describe_all(&snapshot, set),
             snapshot,
             values: inputs.values,

@@ -10,6 +10,7 @@ use crate::engine::{self, CompiledPolicy, Effect, Family, Phase, Policies, Reque
 use crate::expr::{Budget, Lookup, Runtime, Scratch};
 use crate::lookups::images::Images;
 use crate::lookups::offline::{KnownKinds, Offline};
+use crate::policy::gatekeeper::Config;
 use crate::policy::{Diagnostic, Operation};
 use crate::report::with_inputs;
 use crate::value::{Document, Value};
@@ -21,6 +22,7 @@ pub struct Runner {
     pub(super) snapshot: Snapshot,
     /// One for each policy of the snapshot, in its order.
     pub(super) policies: Vec<PolicyInfo>,
+    pub(super) gatekeeper_configs: Vec<Config>,
     pub(super) exception_count: usize,
     pub(super) values: Values,
     pub(super) user_info: Document,
@@ -41,9 +43,13 @@ impl Runner {
         &self.lookup.kinds
     }
 
+    pub fn gatekeeper_configs(&self) -> &[Config] {
+        &self.gatekeeper_configs
+    }
+
     /// What the files do not say is asked of `cluster`.
-    pub fn use_cluster(&mut self, cluster: Arc<dyn Lookup + Send + Sync>) {
-        self.lookup.cluster = Some(cluster);
+    pub fn use_cluster(&mut self, cluster: Arc<dyn Lookup + Send + Sync>, has_inventory: bool) {
+        (self.lookup.cluster, self.lookup.cluster_has_inventory) = (Some(cluster), has_inventory);
     }
 
     /// As in Kyverno, signatures are always fetched, and images' data only on request.

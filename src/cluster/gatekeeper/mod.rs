@@ -10,7 +10,7 @@ use super::kinds::TEMPLATE;
 use crate::engine::Compiled;
 use crate::kube::{Collection, Discovery, key_of};
 use crate::lookups::live::Synced;
-use crate::policy::gatekeeper::{Linker, Object, Spec, Webhook};
+use crate::policy::gatekeeper::{Config, Linker, Object, Webhook};
 use crate::policy::{Definition, Invalid, Loaded};
 
 pub fn linker(entries: &[Entry], webhook: Option<Webhook>) -> Linker {
@@ -66,9 +66,12 @@ fn linked(entry: &Entry, linker: &Linker, templates: &[String]) -> Result<(Conte
 
 /// What the Config and the SyncSets want in `data.inventory`, of the kinds that the cluster serves.
 pub fn synced(entries: &[Entry], discovery: &Discovery) -> Synced {
+    synced_by(objects(entries).filter_map(Object::config), discovery)
+}
+
+pub fn synced_by<'c>(configs: impl IntoIterator<Item = &'c Config>, discovery: &Discovery) -> Synced {
     let mut synced = Synced::default();
-    for object in objects(entries) {
-        let Spec::Config(config) = &object.spec else { continue };
+    for config in configs {
         let served = config.synced.iter().filter_map(|it| discovery.by_kind(&it.api_version(), &it.kind));
         synced.collections.extend(served.map(|resource| resource.collection()));
         synced.exemptions.extend_from_slice(&config.exemptions);

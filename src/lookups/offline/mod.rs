@@ -25,6 +25,8 @@ use crate::value::Document;
 pub struct Offline {
     /// Answers what the files cannot, and every list.
     pub cluster: Option<Arc<dyn Lookup + Send + Sync>>,
+    /// Whether `cluster` has been told what `data.inventory` holds.
+    pub cluster_has_inventory: bool,
     /// Checks signatures, and with `fetches_image_data` also describes the images that no file does.
     pub registries: Option<Images>,
     pub fetches_image_data: bool,
@@ -101,10 +103,15 @@ impl Lookup for Offline {
         }
     }
 
-    /// As in gator, it holds every object that the files do, whatever a Config says.
-    fn inventory(&self, _: Option<Wait<'_>>) -> Result<Inventory, LookupError> {
-        if self.cluster.is_some() {
-            return Err(LookupError::Failed("usher does not support data.inventory with --cluster".into()));
+    /// Without a cluster it is as in gator, and holds every object that the files do, whatever a Config says.
+    fn inventory(&self, wait: Option<Wait<'_>>) -> Result<Inventory, LookupError> {
+        if let Some(cluster) = &self.cluster {
+            let advice = "with --cluster, data.inventory needs a Config or a SyncSet among the policies";
+            return if self.cluster_has_inventory {
+                cluster.inventory(wait)
+            } else {
+                Err(LookupError::Failed(advice.into()))
+            };
         }
         let gather = || {
             let objects = self.objects.of_kinds(&Kinds::by_kind("", "*"), "");

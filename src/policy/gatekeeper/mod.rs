@@ -108,6 +108,11 @@ impl Object {
         }
     }
 
+    /// What a Config or a SyncSet says.
+    pub fn config(&self) -> Option<&Config> {
+        if let Spec::Config(config) = &self.spec { Some(config) } else { None }
+    }
+
     /// What an audit has to read for a constraint.
     pub fn audited_kinds(&self) -> Vec<Kinds> {
         let Spec::Constraint(constraint) = &self.spec else { return Vec::new() };
