@@ -194,3 +194,15 @@ fn the_inventory_exemptions_and_expansion_follow_the_cluster_and_the_plan_knows_
         cluster.try_pod("default", &json!({})).status == 201
     });
 }
+
+#[test]
+fn apply_takes_the_kinds_that_its_files_sync_from_the_cluster() {
+    let Some(cluster) = Installation::prepare() else { return };
+    let body = r#"msg := concat(" ", ["saw", data.inventory.cluster.v1.Namespace["default"].kind])"#;
+    let policies =
+        rego("It", body) + &object("constraints", "It", "it", "{match: {kinds: [{kinds: [Namespace]}]}}");
+    let apply = |policies: &str| run(&mut cluster.command(&["apply", "-", "--cluster"]), policies).stdout;
+    assert_contains(&apply(&policies), "needs a Config or a SyncSet");
+    let sync_set = object("syncset", "SyncSet", "it", "{gvks: [{version: v1, kind: Namespace}]}");
+    assert_contains(&apply(&(policies + &sync_set)), "saw Namespace");
+}
