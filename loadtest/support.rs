@@ -17,5 +17,5 @@ mod wait;
 pub use self::authority::{Authority, Identity};
 pub use self::client::{Client, Response};
 pub use self::control_plane::{ADMIN_TOKEN, ControlPlane};
-pub use self::process::{Daemon, Finished, free_port, program, run};
+pub use self::process::{Daemon, Finished, free_port, program, run, skip};
 pub use self::wait::{wait_for, wait_until};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Invalid, Locate};
+use super::Invalid;
 
 /// Labels, annotations and other maps of text.
 pub type StringMap = BTreeMap<String, String>;
