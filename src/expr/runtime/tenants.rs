@@ -3,7 +3,8 @@
 
 use std::time::Instant;
 
-use super::{Budget, CHECK_EVERY, Runtime};
+use super::Runtime;
+use super::budget::{Budget, CHECK_EVERY, Tenants};
 use crate::expr::Halt;
 
 /// What the namespaced policies of one request may use between them.
@@ -13,19 +14,6 @@ const BYTES: usize = 32 << 20;
 /// After this many rules have run out of fuel or time, the others get no fresh fuel. Otherwise enough rules could
 /// keep the review busy past its deadline, and the verdicts of the cluster-wide rules would be lost with it.
 const REFILLS: u8 = 16;
-
-/// What becomes of a namespaced policy that needs more than [`Budget::INLINE`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenants {
-    /// It may wait, and gets a share of the budget.
-    Served,
-    /// The attempt ends with [`Halt::Tenant`], to be repeated on the threads that are set aside for tenants.
-    Deferred,
-    /// It is deferred until then, and refused once there is no time left to repeat the cluster-wide rules.
-    DeferredUntil(Instant),
-    /// Its rule is an error, and the cluster-wide rules go on.
-    Refused,
-}
 
 /// What is left of the tenants' share.
 #[derive(Clone, Copy)]
