@@ -64,8 +64,7 @@ impl<'l> CrdDefaults<'l> {
 
     /// usher may list CRDs, but need not have the right to get one.
     fn fetch(&self, name: &str) -> Option<Arc<Document>> {
-        let path =
-            Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions").named(name).query(&[]);
+        let path = Collection::crds().named(name).query(&[]);
         let query = Query::Api { method: "GET", path: &path, body: Value::Null };
         self.lookup.fetch(&query, Some(Wait::until(self.deadline))).ok()
     }

@@ -27,6 +27,10 @@ impl Collection {
         Self { api_version: api_version.into(), plural: plural.into(), ..Self::default() }
     }
 
+    pub fn crds() -> Self {
+        Self::new("apiextensions.k8s.io/v1", "customresourcedefinitions")
+    }
+
     /// An empty `namespace` means all of them.
     pub fn within(self, namespace: &str) -> Self {
         Self { namespace: namespace.into(), ..self }

@@ -54,7 +54,7 @@ pub async fn run(migration: &Migration, is_committed: bool) -> Result<Exit> {
         say("Kyverno is uninstalled.");
     }
     for name in OWN_CRDS {
-        delete(api, &protect::crds().object(name)).await?;
+        delete(api, &Collection::crds().object(name)).await?;
     }
     // These go last, since one of them tells a second run what to uninstall.
     delete_all(api, Stage::Validate.collection().labelled(KYVERNO_LABEL)).await?;

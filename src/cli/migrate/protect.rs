@@ -44,7 +44,7 @@ pub async fn run(migration: &Migration) -> Result<Exit> {
 pub async fn protect(api: &Api, footprint: &Footprint) -> Result<()> {
     for name in bare_crds(api).await? {
         let patch = json!({"metadata": {"annotations": Json::from_iter(ANNOTATIONS)}});
-        api.merge_patch(&crds().object(&name), &patch).await?;
+        api.merge_patch(&Collection::crds().object(&name), &patch).await?;
     }
     if let Some(release) = &footprint.release
         && let Some(revision) = release.revision(api).await?
@@ -64,14 +64,10 @@ pub async fn is_protected(api: &Api, footprint: &Footprint) -> Result<bool> {
     Ok(keeping_crds(revision.manifest())?.is_none())
 }
 
-pub fn crds() -> Collection {
-    Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions")
-}
-
 /// Those that lack an annotation.
 async fn bare_crds(api: &Api) -> Result<Vec<String>> {
     let mut bare = Vec::new();
-    for crd in all(api, &crds().metadata_only()).await? {
+    for crd in all(api, &Collection::crds().metadata_only()).await? {
         let name = key_of(crd.value()).1;
         // Argo CD's annotation may hold more options.
         let has = |(key, wanted): (&str, &str)| {

@@ -45,10 +45,6 @@ pub async fn write(cluster: &Cluster, mut enforced: watch::Receiver<Enforcement>
     }
 }
 
-fn definitions() -> Collection {
-    Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions")
-}
-
 /// One object that cannot be written holds up no other.
 async fn pass(
     cluster: &Cluster,
@@ -66,7 +62,7 @@ async fn pass(
     for kind in
         GATEKEEPER.iter().filter(|it| is_known && discovery.versions(it.group, &it.plural()).next().is_none())
     {
-        note(api.create(&definitions().path(), &crds::of_kind(kind)).await.map(drop));
+        note(api.create(&Collection::crds().path(), &crds::of_kind(kind)).await.map(drop));
     }
     for entry in enforcement.catalog.entries.iter().filter(|entry| entry.kind.status == StatusLayout::ByPod) {
         let (mut problem, mut created) = (entry.fault.as_deref().map(String::from), None);
@@ -100,7 +96,7 @@ async fn pass(
 
 async fn apply(api: &Api, definition: &Json) -> Result<(), ApiError> {
     let name = definition["metadata"]["name"].as_str().unwrap_or_default();
-    let path = format!("{}?fieldManager=usher&force=true", definitions().object(name));
+    let path = format!("{}?fieldManager=usher&force=true", Collection::crds().object(name));
     let call = Call::new(Method::PATCH, &path).with_body(definition);
     api.call(Call { content_type: "application/apply-patch+yaml", ..call }).await.map(drop)
 }

@@ -46,7 +46,7 @@ async fn fate(api: &Api, checkpoint: &Checkpoint) -> Result<RuleFate, ApiError> 
     let named = policies.clone().within(&id.namespace).named(name);
     let listed = list(api, &named, &mut |policy| found = Some(policy.to_json())).await;
     // The CRD is read last, since its deletion may have begun only a moment before the policy went.
-    let definitions = Collection::new("apiextensions.k8s.io/v1", "customresourcedefinitions");
+    let definitions = Collection::crds();
     let (definition, mut is_installed) = (definitions.named(&policies.to_string()).metadata_only(), false);
     list(api, &definition, &mut |definition| is_installed = !is_terminating(definition)).await?;
     if !is_installed {
