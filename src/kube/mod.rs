@@ -32,7 +32,9 @@ pub use discovery::{Discovery, Resource};
 pub use error::{ApiError, Cause, Status, causes, retry_after};
 pub use informer::{Cached, Informer, InformerOptions, SharedInformers, Subscription};
 pub use lease::Election;
-pub use object::{digest, fingerprint, is_terminating, key_of, resource_version, uid_of, version_of};
+pub use object::{
+    annotation, digest, fingerprint, is_terminating, key_of, resource_version, uid_of, version_of,
+};
 pub use outage::Retries;
 pub use path::Collection;
 pub use queue::{Attempt, Lane, Priority, Queue, Retry};

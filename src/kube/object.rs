@@ -10,6 +10,10 @@ pub fn key_of(object: Value<'_>) -> (&str, &str) {
     (metadata.field("namespace").text(), metadata.field("name").text())
 }
 
+pub fn annotation<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
+    object.at(&["metadata", "annotations"]).field(key).as_str()
+}
+
 pub fn resource_version(object: Value<'_>) -> &str {
     object.at(&["metadata", "resourceVersion"]).text()
 }

@@ -1,13 +1,13 @@
 //! `usher migrate finish`. The CRDs stay as they are: usher's would take their schemas from `kubectl explain`.
 
 use super::kyverno::{CONTROLLERS, Footprint, GitOps, Kyverno};
-use super::objects::{RBAC, annotation, delete, delete_all};
+use super::objects::{RBAC, delete, delete_all};
 use super::take_over::FOOTPRINT;
 use super::{Migration, protect, say};
 use crate::cli::{Error, Exit, Result};
 use crate::cluster::mode::{KYVERNO_LABEL, Mode};
 use crate::cluster::webhooks::{Stage, probe};
-use crate::kube::Collection;
+use crate::kube::{Collection, annotation};
 
 /// They hold Kyverno's queues, and nothing that users wrote.
 const OWN_CRDS: [&str; 3] = [

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::objects::{all, annotation, disown, is_rolled_out, label, path_of, take_annotation};
+use super::objects::{all, disown, is_rolled_out, label, path_of, take_annotation};
 use super::{Migration, helm};
 use crate::cli::survey::texts;
 use crate::cli::{Error, Result};
 use crate::cluster::catalog::Entry;
 use crate::cluster::kinds::Role;
-use crate::kube::{Api, Collection, key_of};
+use crate::kube::{Api, Collection, annotation, key_of};
 use crate::value::{Document, Value};
 
 pub const ADMISSION: &str = "admission-controller";

@@ -32,10 +32,6 @@ pub fn label<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
     object.at(&["metadata", "labels"]).field(key).as_str()
 }
 
-pub fn annotation<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
-    object.at(&["metadata", "annotations"]).field(key).as_str()
-}
-
 pub fn take_annotation(object: &mut Json, key: &str) -> Option<Json> {
     object.pointer_mut("/metadata/annotations")?.as_object_mut()?.shift_remove(key)
 }

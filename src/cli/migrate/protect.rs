@@ -3,10 +3,10 @@
 use serde_json::{Value as Json, json};
 
 use super::kyverno::{Footprint, Kyverno};
-use super::objects::{all, annotation};
+use super::objects::all;
 use super::{Migration, say};
 use crate::cli::{Error, Exit, Result};
-use crate::kube::{Api, Collection, key_of};
+use crate::kube::{Api, Collection, annotation, key_of};
 use crate::value::yaml;
 
 const GROUPS: [&str; 4] = ["kyverno.io", "policies.kyverno.io", "reports.kyverno.io", "wgpolicyk8s.io"];

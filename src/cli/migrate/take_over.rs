@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::freeze::{MUTATING, VALIDATING, allow_all_but};
 use super::kyverno::{GitOps, Kyverno};
-use super::objects::{all, annotation, delete, delete_all, is_rolled_out};
+use super::objects::{all, delete, delete_all, is_rolled_out};
 use super::webhooks::{KYVERNO_VALIDATING, add_marks};
 use super::{Migration, obstacles, protect, say};
 use crate::cli::survey::Survey;
@@ -12,7 +12,7 @@ use crate::cli::{Error, Exit, Result, terminal};
 use crate::cluster::checkpoints;
 use crate::cluster::mode::{MODE, Mode, SINCE};
 use crate::cluster::webhooks::{Stage, is_disabled, probe};
-use crate::kube::Collection;
+use crate::kube::{Collection, annotation};
 use crate::value::Document;
 
 /// The annotation that holds Kyverno's [`Footprint`](super::kyverno::Footprint).

@@ -5,14 +5,14 @@ use serde_json::Value as Json;
 use super::freeze::{MUTATING, allow_all_but};
 use super::helm::Release;
 use super::kyverno::{ADMISSION, CLEANUP, CONTROLLERS, Kyverno};
-use super::objects::{RBAC, all, annotation, delete_all, path_of, take_annotation};
+use super::objects::{RBAC, all, delete_all, path_of, take_annotation};
 use super::take_over::FOOTPRINT;
 use super::webhooks::{KYVERNO_VALIDATING, add_marks, remove_marks};
 use super::{Migration, rights, say};
 use crate::cli::{Exit, Result};
 use crate::cluster::mode::{MODE, Mode, SINCE};
 use crate::cluster::webhooks::{Stage, is_disabled};
-use crate::kube::Collection;
+use crate::kube::{Collection, annotation};
 
 pub async fn run(migration: &Migration, uninstalls: bool) -> Result<Exit> {
     let kyverno = Kyverno::find(&migration.api).await?;

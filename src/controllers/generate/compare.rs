@@ -4,9 +4,9 @@ use serde_json::Value as Json;
 
 use super::decide::Content;
 use super::index::Checked;
-use super::provenance::{INPUTS, annotation, are_equivalent};
+use super::provenance::{INPUTS, are_equivalent};
 use crate::controllers::rules::{FIELD_MANAGER, seconds};
-use crate::kube::{digest, fingerprint, resource_version};
+use crate::kube::{annotation, digest, fingerprint, resource_version};
 use crate::value::{Document, Value};
 
 /// `checked` is what the last job made of the object. With `is_authoritative`, `desired` stems from the admission

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use crate::cluster::checkpoints::{RuleId, TriggerRef};
 use crate::controllers::rules::{ActiveRule, Evaluation};
 use crate::engine::generate::labels;
-use crate::kube::{Discovery, key_of, resource_version, uid_of};
+use crate::kube::{Discovery, annotation, key_of, resource_version, uid_of};
 use crate::value::Value;
 
 /// The trigger's name, which Kyverno's labels lack and a label could not always hold.
@@ -44,10 +44,6 @@ impl<'a> Provenance<'a> {
             blueprint: annotation(object, BLUEPRINT),
         })
     }
-}
-
-pub fn annotation<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
-    object.at(&["metadata", "annotations"]).field(key).as_str()
 }
 
 fn label<'a>(object: Value<'a>, role: &str, part: &str) -> Option<&'a str> {
