@@ -10,6 +10,7 @@ use super::shape::{Field, Presence, Shape};
 use crate::cli::check::{BUILT_IN, OBJECT_META};
 use crate::lookups::offline::{KnownKinds, is_definition};
 use crate::policy::KindSelector;
+use crate::policy::classic::is_pod_controller;
 use crate::text::plural;
 
 /// Kubernetes' own schemas, by name.
@@ -53,17 +54,8 @@ impl Kind {
     }
 
     pub fn has_pod(&self) -> bool {
-        let names = [
-            "Pod",
-            "CronJob",
-            "DaemonSet",
-            "Deployment",
-            "Job",
-            "ReplicaSet",
-            "ReplicationController",
-            "StatefulSet",
-        ];
-        names.contains(&self.name()) && self.namespaced.is_some() && self.shape.is_map()
+        let is_workload = self.name() == "Pod" || is_pod_controller(self.name());
+        is_workload && self.namespaced.is_some() && self.shape.is_map()
     }
 
     /// Where its objects keep a Pod. Empty for a Pod itself.
@@ -181,9 +173,7 @@ fn of_builtin(kind: &str, schema: &Json) -> Shape {
     let path: &[&str] = match kind {
         "Role" | "ClusterRole" => return shape.with_presence(&["rules"], Presence::Nullable),
         "CronJob" => &["spec", "jobTemplate", "spec", "template", "spec"],
-        "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "ReplicationController" | "StatefulSet" => {
-            &["spec", "template", "spec"]
-        }
+        _ if is_pod_controller(kind) => &["spec", "template", "spec"],
         _ if kind != "Namespace" && shape.field("spec").shape.is_map() => &["spec"],
         _ => &[],
     };

@@ -9,9 +9,6 @@ use crate::engine::matching::{Matcher, Miss};
 use crate::policy::classic::{self, AUTOGEN_ANNOTATION, MatchResources, ResourceFilter};
 use crate::value::Value;
 
-const POD_CONTROLLERS: [&str; 7] =
-    ["CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"];
-
 /// `a=b,c=d`, or `none`.
 pub fn labels_in_words(labels: Value<'_>) -> String {
     let pairs: Vec<_> = labels.members().map(|(key, value)| format!("{key}={}", value.text())).collect();
@@ -185,7 +182,7 @@ impl RuleTrace<'_, '_> {
     /// For a rule about Pods that is shown their controller, and has no autogen rule for it.
     fn missing_autogen(&self) -> Option<Step> {
         let kind = self.subject.kind.kind;
-        if !POD_CONTROLLERS.contains(&kind) {
+        if !classic::is_pod_controller(kind) {
             return None;
         }
         let names = |rule: &classic::Rule, kind: &str| rule.match_resources.kinds().any(|it| it.kind == kind);

@@ -16,7 +16,7 @@ mod policy;
 mod spec;
 mod validate;
 
-pub use autogen::AUTOGEN_ANNOTATION;
+pub use autogen::{AUTOGEN_ANNOTATION, is_pod_controller};
 pub use conditions::*;
 pub use context::*;
 pub use exception::*;

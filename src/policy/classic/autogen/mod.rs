@@ -17,6 +17,10 @@ pub(super) const CONTROLLERS: [&str; 6] =
     ["DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"];
 pub(super) const CRON_JOB: &str = "CronJob";
 
+pub fn is_pod_controller(kind: &str) -> bool {
+    kind == CRON_JOB || CONTROLLERS.contains(&kind)
+}
+
 /// Controllers that share the place of their Pod template.
 struct Family<'a> {
     name_prefix: &'static str,
@@ -119,7 +123,7 @@ fn is_possible(rules: &[Rule]) -> bool {
         || rules.iter().flat_map(Rule::match_blocks).flat_map(|(_, block)| block.descriptions());
     let is_workload = |kind: &KindSelector| {
         let kind = kind.text.as_str();
-        kind == "Pod" || kind == CRON_JOB || CONTROLLERS.contains(&kind)
+        kind == "Pod" || is_pod_controller(kind)
     };
     rules.iter().all(|rule| !rule.has_generate() && !has_json_patch(rule))
         && descriptions().all(carries_over)
