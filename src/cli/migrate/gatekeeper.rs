@@ -69,10 +69,6 @@ impl Gatekeeper {
         }))
     }
 
-    fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.catalog.entries.iter().filter_map(|entry| entry.definition()?.gatekeeper())
-    }
-
     pub fn values(&self) -> Json {
         let operations: Vec<_> = self.webhook.operations.iter().map(|it| it.as_str()).collect();
         json!({"gatekeeper": {
@@ -84,13 +80,13 @@ impl Gatekeeper {
     }
 
     fn audited(&self) -> Vec<Resource> {
-        listable(&self.objects().flat_map(Object::audited_kinds).collect::<Vec<_>>(), &self.discovery)
+        let kinds = gatekeeper::objects(&self.catalog.entries).flat_map(Object::audited_kinds);
+        listable(&kinds.collect::<Vec<_>>(), &self.discovery)
     }
 
     /// Gatekeeper may read everything. This role has only what the audit and the inventory read.
     pub fn role(&self) -> Json {
-        let configs = self
-            .objects()
+        let configs = gatekeeper::objects(&self.catalog.entries)
             .filter_map(|it| if let Spec::Config(config) = &it.spec { Some(config) } else { None });
         let synced = configs
             .flat_map(|it| &it.synced)

@@ -17,7 +17,7 @@ pub fn linker(entries: &[Entry], webhook: Option<Webhook>) -> Linker {
     Linker::new(entries.iter().filter_map(Entry::definition), webhook)
 }
 
-fn objects(entries: &[Entry]) -> impl Iterator<Item = &Object> {
+pub fn objects(entries: &[Entry]) -> impl Iterator<Item = &Object> {
     entries.iter().filter_map(|entry| entry.definition()?.gatekeeper())
 }
 
