@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use usher::value::yaml;
 
-use crate::support::{Files, assert_contains, cluster_policy};
+use crate::support::{Files, assert_contains, cel_policy_on_creation, cluster_policy};
 
 const TRIGGER: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: app, namespace: shop}, \
                        data: {teams: 'red,blue', source: '*', empty: '', elsewhere: bank}}";
@@ -37,12 +37,10 @@ fn rule(rule: Value) -> Value {
     cluster_policy("p", "ConfigMap", rule)
 }
 
-fn cel_policy(kind: &str, mut spec: Value) -> Value {
-    spec["matchConstraints"] = json!({"resourceRules": [
-        {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]},
-    ]});
-    let metadata = json!({"name": "p", "namespace": kind.starts_with("Namespaced").then_some("shop")});
-    json!({"apiVersion": "policies.kyverno.io/v1", "kind": kind, "metadata": metadata, "spec": spec})
+fn cel_policy(kind: &str, spec: Value) -> Value {
+    let mut policy = cel_policy_on_creation(kind, "p", "configmaps", spec);
+    policy["metadata"]["namespace"] = json!(kind.starts_with("Namespaced").then_some("shop"));
+    policy
 }
 
 #[test]

@@ -5,16 +5,15 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use crate::support::{Files, Installation, assert_contains, cluster_policy, repository, wait_for};
+use crate::support::{
+    Files, Installation, assert_contains, cel_policy_on_creation, cluster_policy, repository, wait_for,
+};
 
 const GROUP: &str = "/apis/policies.kyverno.io/v1";
 
 /// A policy on the creation of Pods.
-fn policy(kind: &str, name: &str, mut spec: Value) -> Value {
-    let pods =
-        json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
-    spec["matchConstraints"] = json!({"resourceRules": [pods]});
-    json!({"apiVersion": "policies.kyverno.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+fn policy(kind: &str, name: &str, spec: Value) -> Value {
+    cel_policy_on_creation(kind, name, "pods", spec)
 }
 
 fn validating(name: &str, action: &str, expression: &str) -> Value {

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use usher::value::yaml;
 
 use crate::cli_apply::{ADD_TEAM, BAD, deny};
-use crate::support::{Files, assert_contains};
+use crate::support::{Files, assert_contains, cel_policy_on_creation};
 
 fn object(api_version: &str, kind: &str, metadata: &str) -> String {
     format!("{{apiVersion: {api_version}, kind: {kind}, metadata: {metadata}}}")
@@ -76,14 +76,8 @@ fn a_namespace_has_the_label_with_its_name() {
 }
 
 /// A policy of a CEL kind on `resources` of the core group.
-fn cel_policy(kind: &str, name: &str, resources: &str, mut spec: Json) -> String {
-    let rule =
-        json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resources]});
-    spec["matchConstraints"]["resourceRules"] = json!([rule]);
-    format!(
-        "---\n{}\n",
-        json!({"apiVersion": "policies.kyverno.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
-    )
+fn cel_policy(kind: &str, name: &str, resources: &str, spec: Json) -> String {
+    format!("---\n{}\n", cel_policy_on_creation(kind, name, resources, spec))
 }
 
 /// The objects that `policies` make of `resource`.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use usher::Policies;
 
-use crate::support::{ControlPlane, run, usher};
+use crate::support::{ControlPlane, cel_policy_on_creation, run, usher};
 
 fn classic(namespace: Option<&str>, mut rule: Value) -> Value {
     rule["name"] = "rule".into();
@@ -16,12 +16,10 @@ fn classic(namespace: Option<&str>, mut rule: Value) -> Value {
     })
 }
 
-fn cel(kind: &str, mut spec: Value) -> Value {
-    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]});
-    spec["matchConstraints"] = json!({"resourceRules": [rule]});
-    let namespace = if kind.starts_with("Namespaced") { "home" } else { "" };
-    let metadata = json!({"name": "policy", "namespace": namespace});
-    json!({"apiVersion": "policies.kyverno.io/v1", "kind": kind, "metadata": metadata, "spec": spec})
+fn cel(kind: &str, spec: Value) -> Value {
+    let mut policy = cel_policy_on_creation(kind, "policy", "configmaps", spec);
+    policy["metadata"]["namespace"] = json!(if kind.starts_with("Namespaced") { "home" } else { "" });
+    policy
 }
 
 /// A rule that denies if `key` is `x`.

@@ -286,16 +286,12 @@ impl World {
                 }
             });
         }
-        assert!(self.list("/api/v1/pods").iter().all(obeys));
-    }
-
-    fn list(&self, path: &str) -> Vec<Value> {
-        serde_json::from_value(self.cluster.get(path).success()["items"].take()).unwrap()
+        assert!(self.cluster.list("/api/v1/pods").iter().all(obeys));
     }
 
     /// The Pods, after doing a kubelet's part for those that are new.
     fn run_pods(&self) -> Vec<Value> {
-        let pods = self.list("/api/v1/pods");
+        let pods = self.cluster.list("/api/v1/pods");
         let running =
             json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
         for pod in pods.iter().filter(|pod| pod["status"]["phase"] == "Pending") {
@@ -308,7 +304,7 @@ impl World {
 
     fn settle_obediently(&self, step: &str, expected: impl Fn(&str) -> Counts) {
         self.settle(step, expected);
-        let pods = self.list("/api/v1/pods");
+        let pods = self.cluster.list("/api/v1/pods");
         assert_eq!(pods.iter().find(|pod| !obeys(pod)), None, "after {step}");
     }
 
@@ -316,8 +312,11 @@ impl World {
     fn settle(&self, step: &str, expected: impl Fn(&str) -> Counts) {
         let (mut last, mut since) = (Vec::new(), Instant::now());
         wait_for(&format!("the end of {step}"), || {
-            let (pods, sets, jobs) =
-                (self.run_pods(), self.list("/apis/apps/v1/replicasets"), self.list("/apis/batch/v1/jobs"));
+            let (pods, sets, jobs) = (
+                self.run_pods(),
+                self.cluster.list("/apis/apps/v1/replicasets"),
+                self.cluster.list("/apis/batch/v1/jobs"),
+            );
             assert!(sets.len() < 50 && pods.len() < 200, "{step} started a loop");
             let all = pods.iter().chain(&sets).chain(&jobs);
             let versions: Vec<_> =
@@ -347,7 +346,7 @@ impl World {
 
     /// Whether the controllers have seen the latest change of each workload.
     fn are_observed(&self) -> bool {
-        let mut all = ROLLING.iter().flat_map(|kind| self.list(&format!("/apis/apps/v1/{kind}s")));
+        let mut all = ROLLING.iter().flat_map(|kind| self.cluster.list(&format!("/apis/apps/v1/{kind}s")));
         all.all(|it| it["status"]["observedGeneration"] == it["metadata"]["generation"])
     }
 }

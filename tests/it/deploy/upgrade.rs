@@ -9,6 +9,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::cluster::Cluster;
+use crate::support::background::config_map;
 use crate::support::{Expect, items, repository, run, wait_for, wait_until};
 
 const PREVIOUS_RELEASE: &str = "af7ed9c";
@@ -42,10 +43,6 @@ fn previous_release() -> (PathBuf, PathBuf) {
         source.join("target/debug/usher")
     });
     (source, binary)
-}
-
-fn config_map(namespace: &str, name: &str) -> String {
-    format!("/api/v1/namespaces/{namespace}/configmaps/{name}")
 }
 
 fn create_team(cluster: &Cluster, name: &str) {

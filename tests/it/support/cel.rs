@@ -4,11 +4,19 @@ use serde_json::{Value, json};
 
 use super::{Installation, wait_for};
 
-/// A policy of `kind` on the creation and update of `resource` in the core group, with the rest of its `spec`.
-pub fn cel_policy(kind: &str, name: &str, resource: &str, mut spec: Value) -> Value {
-    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": [resource]});
-    spec["matchConstraints"] = json!({"resourceRules": [rule]});
+/// A policy of `kind` on the creation of `resource` in the core group, with the rest of its `spec`.
+pub fn cel_policy_on_creation(kind: &str, name: &str, resource: &str, mut spec: Value) -> Value {
+    let rule =
+        json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resource]});
+    spec["matchConstraints"]["resourceRules"] = json!([rule]);
     json!({"apiVersion": "policies.kyverno.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// The same, on updates too.
+pub fn cel_policy(kind: &str, name: &str, resource: &str, spec: Value) -> Value {
+    let mut policy = cel_policy_on_creation(kind, name, resource, spec);
+    policy["spec"]["matchConstraints"]["resourceRules"][0]["operations"] = json!(["CREATE", "UPDATE"]);
+    policy
 }
 
 /// The `mutations` that set `path` to the value of a CEL expression.

@@ -21,7 +21,7 @@ mod wait;
 use std::path::{Path, PathBuf};
 
 pub use self::authority::{Authority, Identity};
-pub use self::cel::{cel_addition, cel_policy};
+pub use self::cel::{cel_addition, cel_policy, cel_policy_on_creation};
 pub use self::client::{Client, Connection, Response};
 pub use self::control_plane::{ADMIN_TOKEN, ControlPlane, ControlPlaneOptions};
 pub use self::files::{Files, assert_contains};
