@@ -9,6 +9,27 @@ use crate::policy::testing::{object, read};
 const GENERATE: &str = "generate: {apiVersion: v1, kind: Secret, name: a, namespace: b, synchronize: true}";
 
 #[test]
+fn warns_of_targets_without_mutate_existing() {
+    let on = |resource: &str| {
+        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]});
+        json!({"resourceRules": [rule]})
+    };
+    let policy = json!({
+        "apiVersion": "policies.kyverno.io/v1",
+        "kind": "MutatingPolicy",
+        "metadata": {"name": "idle"},
+        "spec": {
+            "matchConstraints": on("configmaps"),
+            "targetMatchConstraints": on("secrets"),
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": "[]"}}],
+        },
+    });
+    let warnings = review(&policy, None).unwrap();
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+    assert!(warnings[0].starts_with("spec.targetMatchConstraints: the policy does nothing"), "{warnings:?}");
+}
+
+#[test]
 fn warns_of_old_spellings_but_not_of_label_selectors() {
     let selector =
         "exclude: {resources: {selector: {matchExpressions: [{key: a, operator: In, values: [b]}]}}}";

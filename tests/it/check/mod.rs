@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::explain::with;
 use crate::support::{
-    Files, Finished, Installation, POLICIES, assert_contains, cluster_policy, items, repository,
-    require_label, run, shared, usher, wait_for,
+    Files, Finished, Installation, POLICIES, assert_contains, cel_addition, cel_policy, cluster_policy,
+    items, repository, require_label, run, shared, usher, wait_for,
 };
 
 const PLANTED: &str = include_str!("planted.yaml");
@@ -71,6 +71,24 @@ fn a_cluster_gives_the_kinds_and_the_policies_that_exceptions_name() {
 fn the_kind_of_a_subresource_is_not_taken_for_a_custom_one() {
     let files = Files::new(&[("p.json", &require_label("team", "PodExecOptions").to_string())]);
     assert_contains(&files.usher("check p.json").stdout, "name its parent, as in `Pod/exec`");
+}
+
+#[test]
+fn targets_without_mutate_existing_get_a_warning() {
+    let secrets = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"]});
+    let spec = json!({
+        "targetMatchConstraints": {"resourceRules": [secrets]},
+        "mutations": cel_addition("/metadata/labels", "{'seen': 'yes'}"),
+    });
+    let mut policy = cel_policy("MutatingPolicy", "idle", "configmaps", spec);
+    let check =
+        |policy: &Value| Files::new(&[("p.json", &policy.to_string())]).usher("check p.json --strict");
+    let idle = check(&policy);
+    assert_contains(&idle.stdout, "does nothing until `evaluation.mutateExisting.enabled` is set");
+    assert_eq!(idle.code, Some(1));
+
+    policy["spec"]["evaluation"] = json!({"mutateExisting": {"enabled": true}});
+    assert_contains(&check(&policy).success(), "errors: 0, warnings: 0");
 }
 
 #[test]
