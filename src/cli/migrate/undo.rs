@@ -82,7 +82,7 @@ async fn hand_back(migration: &Migration, kyverno: &Kyverno) -> Result<()> {
     Ok(())
 }
 
-/// Kyverno passes over a classic policy that is not ready, which one is in usher for want of a mere permission.
+/// Kyverno skips a classic policy that is not ready, and usher marks one as not ready if it only lacks a permission.
 async fn mark_policies_ready(migration: &Migration) -> Result<()> {
     let mark_ready = |policy: &mut Json| {
         let conditions = policy.pointer_mut("/status/conditions").and_then(Json::as_array_mut);

@@ -82,8 +82,8 @@ fn has_both_ends(pattern: &str, delimiters: &Term, value: &str) -> bool {
     })
 }
 
-/// The regular expression for a glob, in which `*` and `?` match no delimiter. No delimiters stand for a dot, and
-/// null for none.
+/// The regular expression for a glob, in which `*` and `?` match no delimiter. An empty list of delimiters
+/// stands for a dot, and null for no delimiter.
 fn glob(pattern: &str, delimiters: &Term) -> Option<String> {
     let one = match elements(delimiters).as_deref() {
         None if *delimiters == Term::Null => ".".to_owned(),

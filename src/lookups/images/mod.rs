@@ -146,7 +146,7 @@ impl Images {
         Ok(Self { cache: Arc::new(cache), environment: Arc::new(environment) })
     }
 
-    /// A Pod's own logins are tried only if those of all fail, so that most answers serve every namespace.
+    /// A Pod's own logins are tried only if the shared ones fail, so that most answers serve every namespace.
     fn answer(&self, key: Key<'_>, deadline: Option<Instant>) -> Answer {
         if key.pull_secrets.is_empty() || self.environment.cluster.is_none() {
             return self.answer_to(Key { pull_secrets: "", ..key }, deadline);

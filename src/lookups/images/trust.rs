@@ -201,7 +201,8 @@ impl SignatureVerifier<'_> {
         let (Some(stamp), Some(pem)) = (self.time_stamp(signed)?, &self.terms.logs.time_stampers) else {
             return self.verify(signed, &signed.bundle, &root, policy);
         };
-        // The time stamp is good. Sigstore's check cannot read every one, so it gets it only if it has no other time.
+        // The time stamp is verified. Sigstore's check cannot read every kind, so it is given the stamp only if the
+        // signature has no other proof of its time.
         let with_stamps = |tokens: &[Vec<u8>]| {
             let (mut bundle, stamps) = (
                 signed.bundle.clone(),
