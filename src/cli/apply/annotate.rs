@@ -51,7 +51,10 @@ fn of_resource(runner: &Runner, resource: &Resource, audit_warn: bool) -> Vec<Lo
         let notes = seen.rt.end_trail();
         for result in seen.outcome.results.iter().filter(|result| result.status.is_bad()) {
             let variables = written().map(|policy| &policy.json["spec"]["variables"]);
-            let field = offending::field(result, &notes, variables, &resource.json);
+            // The request of a DELETE has no object.
+            let object = Some(seen.outcome.object.to_json()).filter(|it| !it.is_null());
+            let object = object.as_ref().unwrap_or(&resource.json);
+            let field = offending::field(result, &notes, variables, object, &resource.json);
             let key = [&seen.policy.kind, &seen.policy.key, result.name()].map(str::to_owned);
             fields.borrow_mut().insert(key, field);
         }

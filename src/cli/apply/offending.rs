@@ -18,8 +18,15 @@ type Path = Vec<Step>;
 /// Where controllers keep the Pod that a policy for Pods sees.
 const TEMPLATES: [&[&str]; 2] = [&["spec", "template"], &["spec", "jobTemplate", "spec", "template"]];
 
-/// `variables` are those of a CEL policy. Without any clue the field is the resource's name.
-pub fn field(result: &RuleResult<'_>, notes: &[Note], variables: Option<&Json>, object: &Json) -> FieldPath {
+/// `variables` are those of a CEL policy. The rule saw `object`, which mutations have made of `manifest`. Without any
+/// clue the field is the resource's name.
+pub fn field(
+    result: &RuleResult<'_>,
+    notes: &[Note],
+    variables: Option<&Json>,
+    object: &Json,
+    manifest: &Json,
+) -> FieldPath {
     let mut by_rule = notes.chunk_by(|_, next| !matches!(next, Note::Rule(_)));
     let own = by_rule.find(|notes| matches!(notes.first(), Some(Note::Rule(slot)) if *slot == result.slot));
     let resource = Resource { object, sees_template: result.rule.covers_pod_templates };
@@ -48,8 +55,37 @@ pub fn field(result: &RuleResult<'_>, notes: &[Note], variables: Option<&Json>, 
             _ => found,
         };
     }
-    let found = found.or_else(|| resource.named_in(result.message, None)).filter(|path| !path.is_empty());
+    let found = found.or_else(|| resource.named_in(result.message, None));
+    let found = found.map(|path| in_manifest(path, object, manifest)).filter(|path| !path.is_empty());
     FieldPath(found.unwrap_or_else(|| ["metadata", "name"].map(|key| Step::Key(key.into())).into()))
+}
+
+/// As much of `path` in `object` as the manifest has too. A mutation that adds to a list can move its other items.
+fn in_manifest(path: Path, mut object: &Json, mut manifest: &Json) -> Path {
+    let mut found = Vec::new();
+    for step in path {
+        let Some(inner) = child(object, &step) else { break };
+        let written = match step {
+            Step::Index(index) => index_in_manifest(index, object, manifest).map(Step::Index),
+            key => Some(key),
+        };
+        let Some(step) = written else { break };
+        let Some(original) = child(manifest, &step) else { break };
+        found.push(step);
+        (object, manifest) = (inner, original);
+    }
+    found
+}
+
+/// An item is known by its name, or else by its value. One that was changed in place keeps its index.
+fn index_in_manifest(index: usize, mutated: &Json, written: &Json) -> Option<usize> {
+    let (mutated, written) = (mutated.as_array()?, written.as_array()?);
+    let item = mutated.get(index)?;
+    let is_it = |other: &Json| item.get("name").map_or(item == other, |name| other.get("name") == Some(name));
+    if written.get(index).is_some_and(is_it) {
+        return Some(index);
+    }
+    written.iter().position(is_it).or((mutated.len() == written.len()).then_some(index))
 }
 
 struct Resource<'r> {

@@ -108,6 +108,30 @@ fn each_violation_has_the_file_and_the_line_of_its_field() {
 }
 
 #[test]
+fn a_violation_keeps_its_line_when_a_mutation_moves_its_container() {
+    let pod = "apiVersion: v1
+kind: Pod
+metadata: {name: web, labels: {example.com/tier: back}}
+spec:
+  containers:
+  - name: app
+    image: app:latest
+    imagePullPolicy: Never
+  - name: agent
+    image: agent:1
+";
+    let containers = json!([{"name": "sidecar", "image": "sidecar:1"}, {"name": "app", "tty": true}]);
+    let patch = json!({"mutate": {"patchStrategicMerge": {"spec": {"containers": containers}}}});
+    let files = files();
+    files.write("pod.yaml", pod);
+    files.write("sidecar.json", cluster_policy("sidecar", "Pod", patch).to_string());
+    let output = files.usher("apply p.yaml sidecar.json -r pod.yaml --output-format github").stdout;
+    assert_contains(&output, "failed at path /spec/containers/1/image/");
+    assert_contains(&output, "line=7,col=5,endColumn=9,title=classic/pattern::");
+    assert_contains(&output, "line=8,col=5,endColumn=19,title=classic/each::");
+}
+
+#[test]
 fn a_users_text_stays_text() {
     let message = "<b>50% & [a](b)\n::error::forged\u{1b}";
     let policy = cluster_policy("p", "Service", json!({"validate": {"message": message, "deny": {}}}));
