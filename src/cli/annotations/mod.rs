@@ -4,7 +4,6 @@ mod github;
 mod sarif;
 
 use std::io::Write;
-use std::path::Path;
 
 use super::junit::{self, Case};
 use super::{Error, Result, terminal};
@@ -81,8 +80,10 @@ impl Format {
         let here = std::env::current_dir()?;
         for position in annotations.iter_mut().filter_map(|it| it.position.as_mut()) {
             // These tools find a file by its path from the repository's root, which is where they run commands.
-            let path = here.join(&position.file);
-            let path = path.strip_prefix(&here).unwrap_or(Path::new(&position.file));
+            // They follow neither `..` nor links.
+            let written = here.join(&position.file);
+            let path = written.canonicalize().ok().filter(|real| real.starts_with(&here)).unwrap_or(written);
+            let path = path.strip_prefix(&here).unwrap_or(&path);
             position.file = path.components().as_path().display().to_string();
         }
         let mut out = terminal::stdout();

@@ -132,6 +132,16 @@ spec:
 }
 
 #[test]
+fn a_file_is_named_by_its_real_path_from_the_root() {
+    let files = files();
+    files.write("apps/shop/web.yaml", MANIFESTS);
+    for path in ["none/../apps/shop", "apps/./shop", "apps//shop/web.yaml"] {
+        let output = files.usher(&format!("apply p.yaml -r {path} --output-format github")).stdout;
+        assert_eq!(output.matches("::error file=apps/shop/web.yaml,").count(), 7, "{output}");
+    }
+}
+
+#[test]
 fn a_users_text_stays_text() {
     let message = "<b>50% & [a](b)\n::error::forged\u{1b}";
     let policy = cluster_policy("p", "Service", json!({"validate": {"message": message, "deny": {}}}));
