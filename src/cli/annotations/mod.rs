@@ -1,6 +1,6 @@
 //! What `apply` and `check` found, in the formats that CI systems show beside the code.
 
-mod github;
+pub mod github;
 mod sarif;
 
 use std::io::Write;

@@ -18,11 +18,12 @@ use std::time::Instant;
 pub use self::args::Args;
 pub(super) use self::live::LiveCluster;
 use self::printer::{Printer, Renderer};
-use super::annotations::{Annotation, INVALID};
+use super::annotations::{Annotation, Format, INVALID, github};
 use super::offline::{Inputs, Packed, Resource, Resources, Runner, Values};
 use super::{Error, Exit, Result, progress, terminal};
 use crate::lookups::images::Images;
 use crate::lookups::live::Gate;
+use crate::policy::Diagnostic;
 use crate::report::Summary;
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -33,18 +34,23 @@ pub fn run(args: Args) -> Result<Exit> {
         annotations.extend(exit.as_ref().err().into_iter().flat_map(Annotation::of_error));
         format.print("apply", annotations)?;
     }
-    exit
+    match args.annotation_format() {
+        Some(Format::Github) => exit.map_err(|error| Error::new(github::without_commands(error))),
+        _ => exit,
+    }
 }
 
 /// Prints the results, or else adds them to `annotations` if those are asked for.
 fn apply(args: &Args, annotations: &mut Vec<Annotation>) -> Result<Exit> {
     let annotates = args.annotation_format().is_some();
     let pack = if annotates { Packed::with_origin } else { Packed::from_file };
+    let show: fn(&Diagnostic) =
+        if args.annotation_format() == Some(Format::Github) { github::log } else { terminal::diagnostic };
     let start = Instant::now();
     let policies = args.git.fetch(&[&args.policies[..], &args.exception].concat())?;
     let Resources { found: mut resources, errors, warnings } =
         Resources::read_as(&args.git.fetch(&args.resource)?.paths, pack);
-    warnings.iter().chain(&errors).for_each(terminal::diagnostic);
+    warnings.iter().chain(&errors).for_each(show);
     annotations.extend(errors.iter().filter(|_| annotates).map(|error| Annotation::of(error, INVALID, "")));
     if !errors.is_empty() && (resources.is_empty() || !args.continue_on_error) {
         return Ok(Exit::FAILURE);
@@ -58,7 +64,7 @@ fn apply(args: &Args, annotations: &mut Vec<Annotation>) -> Result<Exit> {
         inputs.lookup.kinds.learn_served(served);
     }
     let mut runner = Runner::load(inputs, &mut [])?;
-    runner.warnings().iter().for_each(terminal::diagnostic);
+    runner.warnings().iter().for_each(show);
     let secrets = cluster.as_ref().map(|cluster| (cluster.api.clone(), "usher".to_owned()));
     let images = Images::new(&args.images, Gate::allowing(args.allow_egress.clone()), secrets, args.registry);
     runner.use_registries(images.map_err(Error::new)?, args.registry || args.cluster);

@@ -157,6 +157,20 @@ fn a_users_text_stays_text() {
 }
 
 #[test]
+fn a_broken_file_puts_no_workflow_command_on_standard_error() {
+    let mut policy = require_label("team", "Pod");
+    policy["spec"]["a\n::stop-commands::b ##[error]c"] = json!(1);
+    let files = files();
+    files.write("policy.json", policy.to_string());
+    files.write("resource.yaml", "a: b: c ##[error]d\n");
+    for inputs in ["policy.json -r none", "p.yaml -r resource.yaml"] {
+        let stderr = files.usher(&format!("apply {inputs} --output-format github")).stderr;
+        assert!(stderr.lines().all(|line| line.starts_with("error: ")), "{stderr}");
+        assert!(stderr.contains(":1: ") && !stderr.contains("##["), "{stderr}");
+    }
+}
+
+#[test]
 fn an_empty_or_broken_input_is_a_failure_in_every_format() {
     let files = files();
     files.write("empty.yaml", "# nothing was rendered\n");
