@@ -10,7 +10,7 @@ use crate::cli::{Error, Result};
 use crate::controllers::reports::{Entry, managed_reports};
 use crate::kube::{Api, ApiError, Collection, Discovery, key_of, list, uid_of};
 use crate::policy::StringMap;
-use crate::report::ReportApi;
+use crate::report::{ReportApi, ResultKind};
 use crate::value::Value;
 
 /// Also returns what could not be read.
@@ -21,7 +21,7 @@ pub async fn read(args: &Args, context: &str, is_named: bool) -> Result<(Vec<Vio
     let mut found = cluster.reports(context).await?;
     for (_, entries) in &mut found {
         let is_it = |name: &String, policy: &str| policy == name || policy.rsplit('/').next() == Some(name);
-        entries.retain(|entry| args.policy.as_ref().is_none_or(|name| is_it(name, entry.policy())));
+        entries.retain(|entry| args.policy.as_ref().is_none_or(|name| is_it(name, &entry.policy)));
     }
     found.retain(|(_, entries)| !entries.is_empty());
     let keys: Vec<_> = args
@@ -32,15 +32,37 @@ pub async fn read(args: &Args, context: &str, is_named: bool) -> Result<(Vec<Vio
     let gaps = if keys.is_empty() { Vec::new() } else { cluster.add_labels(&keys, &mut found).await };
     let violations = found.into_iter().flat_map(|(subject, entries)| {
         let subject = Arc::new(subject);
-        entries.into_iter().map(move |entry| {
-            let (policy, result) = (entry.policy().to_owned(), entry.result);
-            let (rule, severity, category) =
-                entry.finding.map(|it| (it.rule, it.severity, it.category)).unwrap_or_default();
-            Violation { subject: Arc::clone(&subject), policy, rule, severity, category, result }
+        entries.into_iter().map(move |Brief { policy, rule, severity, category, result }| Violation {
+            subject: Arc::clone(&subject),
+            policy,
+            rule,
+            severity,
+            category,
+            result,
         })
     });
     Ok((violations.collect(), gaps))
 }
+
+/// What the sums need of an entry. Messages are left out, since they take most of the room of a report.
+struct Brief {
+    policy: String,
+    rule: String,
+    severity: String,
+    category: String,
+    result: ResultKind,
+}
+
+impl Brief {
+    fn of(entry: &Entry) -> Self {
+        let names = entry.finding.as_ref().map(|it| [it.rule.as_str(), &it.severity, &it.category]);
+        let [rule, severity, category] = names.unwrap_or_default().map(String::from);
+        Self { policy: entry.policy().into(), rule, severity, category, result: entry.result }
+    }
+}
+
+/// An object with its violations.
+type Found = (Subject, Vec<Brief>);
 
 struct Cluster<'c> {
     api: Api,
@@ -50,8 +72,7 @@ struct Cluster<'c> {
 }
 
 impl Cluster<'_> {
-    /// Each object with its violations.
-    async fn reports(&self, context: &str) -> Result<Vec<(Subject, Vec<Entry>)>> {
+    async fn reports(&self, context: &str) -> Result<Vec<Found>> {
         // After a switch to OpenReports the old reports may still be there, and the newer ones replace them.
         let apis = [ReportApi::WgPolicy, ReportApi::OpenReports].into_iter();
         let apis: Vec<_> =
@@ -61,8 +82,8 @@ impl Cluster<'_> {
         }
         let mut by_name = HashMap::new();
         let mut visit = |report: Value<'_>| {
-            let ((namespace, name), mut entries) = (key_of(report), Entry::all_in(report));
-            entries.retain(|entry| entry.result.is_violation());
+            let ((namespace, name), all) = (key_of(report), Entry::all_in(report));
+            let entries: Vec<_> = all.iter().filter(|it| it.result.is_violation()).map(Brief::of).collect();
             let [api_version, kind, uid] =
                 ["apiVersion", "kind", "uid"].map(|key| report.at(&["scope", key]).text().into());
             let (context, labels) = (context.into(), StringMap::new());
@@ -80,7 +101,7 @@ impl Cluster<'_> {
     }
 
     /// Returns what could not be read.
-    async fn add_labels(&self, keys: &[&String], found: &mut [(Subject, Vec<Entry>)]) -> Vec<String> {
+    async fn add_labels(&self, keys: &[&String], found: &mut [Found]) -> Vec<String> {
         let wanted = |object: Value<'_>| -> StringMap {
             let labels = object.at(&["metadata", "labels"]);
             keys.iter().filter_map(|&key| Some((key.clone(), labels.get(key)?.text().to_owned()))).collect()
