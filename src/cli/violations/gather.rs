@@ -18,10 +18,10 @@ pub async fn read(args: &Args, context: &str, is_named: bool) -> Result<(Vec<Vio
     let api = Api::connect(args.kubeconfig.as_deref(), is_named.then_some(context)).await?;
     let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
     let cluster = Cluster { api, discovery, namespace: args.namespace.as_deref().unwrap_or_default() };
+    let mut gaps = Vec::new();
     let mut found = cluster.reports(context).await?;
-    for (_, entries) in &mut found {
-        let is_it = |name: &String, policy: &str| policy == name || policy.rsplit('/').next() == Some(name);
-        entries.retain(|entry| args.policy.as_ref().is_none_or(|name| is_it(name, &entry.policy)));
+    if let Some(name) = &args.policy {
+        gaps.extend(keep_policy(name, &mut found));
     }
     found.retain(|(_, entries)| !entries.is_empty());
     let keys: Vec<_> = args
@@ -29,7 +29,9 @@ pub async fn read(args: &Args, context: &str, is_named: bool) -> Result<(Vec<Vio
         .iter()
         .filter_map(|it| if let Dimension::Label(key) = it { Some(key) } else { None })
         .collect();
-    let gaps = if keys.is_empty() { Vec::new() } else { cluster.add_labels(&keys, &mut found).await };
+    if !keys.is_empty() {
+        gaps.extend(cluster.add_labels(&keys, &mut found).await);
+    }
     let violations = found.into_iter().flat_map(|(subject, entries)| {
         let subject = Arc::new(subject);
         entries.into_iter().map(move |Brief { policy, rule, severity, category, result }| Violation {
@@ -44,6 +46,18 @@ pub async fn read(args: &Args, context: &str, is_named: bool) -> Result<(Vec<Vio
     Ok((violations.collect(), gaps))
 }
 
+/// Drops the violations of other policies, and says how many of those dropped could be this one's.
+fn keep_policy(name: &str, found: &mut [Found]) -> Option<String> {
+    let mut counted = 0;
+    for (_, entries) in found {
+        counted += entries.iter().filter(|it| it.policy == Entry::ONLY_COUNTED).count();
+        entries.retain(|it| it.policy == name || it.policy.rsplit('/').next() == Some(name));
+    }
+    (counted > 0).then(|| {
+        format!("{counted} violation(s) are only counted and may be those of {name}; raise --report-budget")
+    })
+}
+
 /// What the sums need of an entry. Messages are left out, since they take most of the room of a report.
 struct Brief {
     policy: String,
@@ -56,7 +70,7 @@ struct Brief {
 impl Brief {
     fn of(entry: &Entry) -> Self {
         let names = entry.finding.as_ref().map(|it| [it.rule.as_str(), &it.severity, &it.category]);
-        let [rule, severity, category] = names.unwrap_or_default().map(String::from);
+        let [rule, severity, category] = names.unwrap_or([Entry::ONLY_COUNTED; 3]).map(String::from);
         Self { policy: entry.policy().into(), rule, severity, category, result: entry.result }
     }
 }
@@ -135,5 +149,50 @@ impl Cluster<'_> {
             subject.labels.extend(of_objects.remove(&subject.uid).unwrap_or_default());
         }
         gaps
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+
+    use super::*;
+    use crate::kube::Resource;
+    use crate::kube::testing::{answer, scripted};
+
+    /// It serves the reports of `apis`, and answers each request with the next of `lists`.
+    async fn cluster(apis: &[ReportApi], lists: &[Json]) -> Cluster<'static> {
+        let (api, _) = scripted(lists.iter().map(|items| answer("200 OK", &json!({"items": items})))).await;
+        let resources = apis.iter().map(|it| {
+            let (group, version) = it.api_version().split_once('/').unwrap();
+            Resource {
+                group: group.into(),
+                version: version.into(),
+                kind: it.kind(true).into(),
+                ..Resource::default()
+            }
+        });
+        Cluster { api, discovery: Discovery { resources: resources.collect() }, namespace: "shop" }
+    }
+
+    /// It lists one failure, and counts another and a pass.
+    fn report() -> Json {
+        let annotations = json!({"usher/counted-results": "zJIE3kxAf zJIE3kxAp"});
+        json!({
+            "kind": "PolicyReport",
+            "metadata": {"namespace": "shop", "name": "1", "annotations": annotations},
+            "scope": {"apiVersion": "example.com/v1", "kind": "Widget", "uid": "1"},
+            "results": [{"policy": "team", "severity": "high", "result": "fail"}],
+        })
+    }
+
+    #[tokio::test]
+    async fn a_counted_violation_is_neither_without_severity_nor_dropped_in_silence() {
+        let cluster = cluster(&[ReportApi::WgPolicy], &[json!([report()])]).await;
+        let mut found = cluster.reports("a").await.unwrap();
+        let severities: Vec<_> = found[0].1.iter().map(|it| it.severity.as_str()).collect();
+        assert_eq!(severities, ["high", "(only counted)"]);
+        assert!(keep_policy("team", &mut found).unwrap().starts_with("1 violation(s) are only counted"));
+        assert_eq!(found[0].1.len(), 1);
     }
 }

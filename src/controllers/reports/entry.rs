@@ -57,6 +57,9 @@ impl From<Finding> for Entry {
 }
 
 impl Entry {
+    /// Stands for the names that a counted result lacks.
+    pub const ONLY_COUNTED: &str = "(only counted)";
+
     /// All that a stored report holds.
     pub fn all_in(report: Value<'_>) -> Vec<Self> {
         let listed = report.field("results").items().iter().filter_map(|&stored| Finding::read(stored));
@@ -66,7 +69,7 @@ impl Entry {
 
     /// Of a counted result, a report keeps only a hash of the rule.
     pub fn policy(&self) -> &str {
-        self.finding.as_ref().map_or("(only counted)", |finding| &finding.policy)
+        self.finding.as_ref().map_or(Self::ONLY_COUNTED, |finding| &finding.policy)
     }
 
     fn from_word(word: &str) -> Option<Self> {
