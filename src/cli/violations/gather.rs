@@ -19,7 +19,7 @@ pub async fn read(args: &Args, context: &str, is_named: bool) -> Result<(Vec<Vio
     let discovery = Discovery::default().refreshed(&api).await.map_err(unreachable)?;
     let cluster = Cluster { api, discovery, namespace: args.namespace.as_deref().unwrap_or_default() };
     let mut gaps = Vec::new();
-    let mut found = cluster.reports(context).await?;
+    let mut found = cluster.reports(context, &mut gaps).await?;
     if let Some(name) = &args.policy {
         gaps.extend(keep_policy(name, &mut found));
     }
@@ -86,7 +86,7 @@ struct Cluster<'c> {
 }
 
 impl Cluster<'_> {
-    async fn reports(&self, context: &str) -> Result<Vec<Found>> {
+    async fn reports(&self, context: &str, gaps: &mut Vec<String>) -> Result<Vec<Found>> {
         // After a switch to OpenReports the old reports may still be there, and the newer ones replace them.
         let apis = [ReportApi::WgPolicy, ReportApi::OpenReports].into_iter();
         let apis: Vec<_> =
@@ -94,8 +94,9 @@ impl Cluster<'_> {
         if apis.is_empty() {
             return Err(Error::new("the cluster has no CRD for policy reports; is usher installed?"));
         }
-        let mut by_name = HashMap::new();
+        let (mut by_name, mut api_versions) = (HashMap::new(), BTreeSet::new());
         let mut visit = |report: Value<'_>| {
+            api_versions.insert(report.field("apiVersion").text().to_owned());
             let ((namespace, name), all) = (key_of(report), Entry::all_in(report));
             let entries: Vec<_> = all.iter().filter(|it| it.result.is_violation()).map(Brief::of).collect();
             let [api_version, kind, uid] =
@@ -110,6 +111,12 @@ impl Cluster<'_> {
                 let listed = list(&self.api, reports, &mut visit).await;
                 listed.map_err(|error| Error::new(format_args!("cannot list {reports}: {error}")))?;
             }
+        }
+        if api_versions.len() > 1 {
+            gaps.push(format!(
+                "there are reports in both {}; delete those that usher no longer writes",
+                Vec::from_iter(api_versions).join(" and ")
+            ));
         }
         Ok(by_name.into_values().collect())
     }
@@ -189,10 +196,26 @@ mod tests {
     #[tokio::test]
     async fn a_counted_violation_is_neither_without_severity_nor_dropped_in_silence() {
         let cluster = cluster(&[ReportApi::WgPolicy], &[json!([report()])]).await;
-        let mut found = cluster.reports("a").await.unwrap();
+        let mut found = cluster.reports("a", &mut Vec::new()).await.unwrap();
         let severities: Vec<_> = found[0].1.iter().map(|it| it.severity.as_str()).collect();
         assert_eq!(severities, ["high", "(only counted)"]);
         assert!(keep_policy("team", &mut found).unwrap().starts_with("1 violation(s) are only counted"));
         assert_eq!(found[0].1.len(), 1);
+    }
+
+    #[tokio::test]
+    async fn reports_in_both_groups_count_once_and_are_pointed_out() {
+        let apis = [ReportApi::WgPolicy, ReportApi::OpenReports];
+        let list = |api_version: &str| {
+            let mut report = report();
+            report["apiVersion"] = api_version.into();
+            json!([report])
+        };
+        let [old, new] = ["wgpolicyk8s.io/v1alpha2", "openreports.io/v1alpha1"].map(list);
+        for (lists, expected) in [([json!([]), new.clone()], 0), ([old, new], 1)] {
+            let mut gaps = Vec::new();
+            let found = cluster(&apis, &lists).await.reports("a", &mut gaps).await.unwrap();
+            assert_eq!((found.len(), gaps.len()), (1, expected));
+        }
     }
 }
