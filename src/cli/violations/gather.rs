@@ -144,13 +144,17 @@ impl Cluster<'_> {
         };
         note(&namespaces, outcome);
         let kinds: BTreeSet<_> = found.iter().map(|(it, _)| (&it.api_version, &it.kind)).collect();
-        for resource in
-            kinds.into_iter().filter_map(|(api_version, kind)| self.discovery.by_kind(api_version, kind))
-        {
+        let mut unserved = Vec::new();
+        for (api_version, kind) in kinds {
+            let Some(resource) = self.discovery.by_kind(api_version, kind) else {
+                unserved.push(format!("cannot read the labels of {kind}: {api_version} does not serve it"));
+                continue;
+            };
             let objects = resource.collection().within(self.namespace).metadata_only();
             let mut visit = |it: Value<'_>| drop(of_objects.insert(uid_of(it).to_owned(), wanted(it)));
             note(&objects, list(&self.api, &objects, &mut visit).await.map(drop));
         }
+        gaps.extend(unserved);
         for (subject, _) in found {
             subject.labels = of_namespaces.get(&subject.namespace).cloned().unwrap_or_default();
             subject.labels.extend(of_objects.remove(&subject.uid).unwrap_or_default());
@@ -217,5 +221,13 @@ mod tests {
             let found = cluster(&apis, &lists).await.reports("a", &mut gaps).await.unwrap();
             assert_eq!((found.len(), gaps.len()), (1, expected));
         }
+    }
+
+    #[tokio::test]
+    async fn the_labels_of_a_kind_that_is_not_served_are_said_to_be_missing() {
+        let cluster = cluster(&[ReportApi::WgPolicy], &[json!([report()]), json!([])]).await;
+        let mut found = cluster.reports("a", &mut Vec::new()).await.unwrap();
+        let gaps = cluster.add_labels(&[&"team".to_owned()], &mut found).await;
+        assert_eq!(gaps, ["cannot read the labels of Widget: example.com/v1 does not serve it"]);
     }
 }
