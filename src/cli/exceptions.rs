@@ -11,7 +11,7 @@ use super::survey::{objects, served, unreachable};
 use super::table::Table;
 use super::terminal::{self, Palette};
 use super::{Error, Exit, Result};
-use crate::cluster::exception_use::ExceptionStatus;
+use crate::cluster::exception_use::{ExceptionStatus, PRECISION};
 use crate::cluster::kinds::{KINDS, Role};
 use crate::engine::Compiled;
 use crate::kube::{Api, Discovery, key_of};
@@ -102,11 +102,11 @@ impl Exception {
     /// One that has been observed for less than `time` may have been used before that.
     fn is_unused(&self, time: Option<SignedDuration>, now: Timestamp) -> bool {
         let ExceptionStatus { last_used_time, observed_since, .. } = self.status;
-        match time {
-            Some(time) => {
-                last_used_time.or(observed_since).is_some_and(|last| now.duration_since(last) >= time)
-            }
-            None => last_used_time.is_none() && observed_since.is_some(),
+        match (time, last_used_time) {
+            // A use that follows the recorded one closely is not written.
+            (Some(time), Some(last)) => now.duration_since(last) - PRECISION >= time,
+            (Some(time), None) => observed_since.is_some_and(|since| now.duration_since(since) >= time),
+            (None, _) => last_used_time.is_none() && observed_since.is_some(),
         }
     }
 
@@ -137,4 +137,22 @@ impl Report for Exceptions {
 
 fn lifetime(text: &str) -> Result<SignedDuration, &'static str> {
     ttl::lifetime(text).filter(|it| !it.is_negative()).ok_or("expected a time such as 12h or 30d")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::value::Document;
+
+    #[test]
+    fn an_exception_is_not_unused_while_a_use_may_be_unwritten() {
+        let status = json!({"observedSince": "2030-01-01T00:00:00Z", "lastUsedTime": "2030-01-01T12:00:00Z"});
+        let exception =
+            Exception::read("kyverno.io", Document::from_json(&json!({"status": status})).value());
+        let is_unused =
+            |now: &str| exception.is_unused(Some(SignedDuration::from_mins(30)), now.parse().unwrap());
+        assert_eq!(["2030-01-01T13:29:00Z", "2030-01-01T13:30:00Z"].map(is_unused), [false, true]);
+    }
 }

@@ -20,7 +20,7 @@ const PERIOD: Duration = Duration::from_secs(5);
 const AFTER_FAILURE: Duration = Duration::from_secs(60);
 
 /// A later use is not written before this has passed, so a busy exception costs etcd little.
-const PRECISION: SignedDuration = SignedDuration::from_hours(1);
+pub const PRECISION: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
