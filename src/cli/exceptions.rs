@@ -50,6 +50,9 @@ struct Exception {
     policies: Vec<String>,
     #[serde(flatten)]
     status: ExceptionStatus,
+    /// The expiry of one that does not compile is unknown.
+    #[serde(skip)]
+    is_broken: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -86,16 +89,18 @@ impl Exception {
         };
         let (namespace, name) = key_of(object);
         // The status has it too, but only under usher's own CRDs.
-        let expiry_time = match Loaded::from_json(object.to_json()).and_then(|it| Compiled::new(&it)) {
-            Ok(Compiled::Exception(exception)) => exception.expiry,
-            _ => None,
-        };
+        let (expiry_time, is_broken) =
+            match Loaded::from_json(object.to_json()).and_then(|it| Compiled::new(&it)) {
+                Ok(Compiled::Exception(exception)) => (exception.expiry, false),
+                _ => (None, true),
+            };
         Self {
             group,
             namespace: namespace.into(),
             name: name.into(),
             policies: named("exceptions", "policyName").chain(named("policyRefs", "name")).collect(),
             status: ExceptionStatus { expiry_time, ..ExceptionStatus::of(object) },
+            is_broken,
         }
     }
 
@@ -117,6 +122,7 @@ impl Exception {
             || observed_since.map_or("unknown".into(), |since| format!("not since {}", minute(since)));
         let used = last_used_time.map_or_else(unused, minute);
         let expires = match expiry_time {
+            None if self.is_broken => "unknown (broken)".into(),
             None => "never".into(),
             Some(time) if time <= Timestamp::now() => format!("{} (expired)", minute(time)),
             Some(time) => minute(time),
@@ -154,5 +160,16 @@ mod tests {
         let is_unused =
             |now: &str| exception.is_unused(Some(SignedDuration::from_mins(30)), now.parse().unwrap());
         assert_eq!(["2030-01-01T13:29:00Z", "2030-01-01T13:30:00Z"].map(is_unused), [false, true]);
+    }
+
+    #[test]
+    fn a_broken_exception_is_not_said_to_last_for_ever() {
+        let broken = Document::from_json(&json!({
+            "apiVersion": "policies.kyverno.io/v1",
+            "kind": "PolicyException",
+            "metadata": {"name": "a", "namespace": "shop"},
+            "spec": {"policyRefs": [{"name": "p", "kind": "ValidatingPolicy"}], "expiresAt": "tomorrow"},
+        }));
+        assert_eq!(Exception::read("policies.kyverno.io", broken.value()).row()[4], "unknown (broken)");
     }
 }
