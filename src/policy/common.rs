@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Invalid;
 
@@ -120,6 +121,18 @@ pub struct CelValidation {
 pub struct AuditAnnotation {
     pub key: String,
     pub value_expression: String,
+}
+
+/// What every policy has around its `spec`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Envelope<S> {
+    pub api_version: String,
+    pub kind: String,
+    pub metadata: Metadata,
+    pub spec: S,
+    #[serde(rename = "status")]
+    _status: Option<IgnoredAny>,
 }
 
 impl Metadata {

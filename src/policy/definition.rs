@@ -1,9 +1,9 @@
 //! Tells what kind of policy a document is, and reads it.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 
+use super::common::Envelope;
 use super::{Invalid, Metadata, cel, classic, cleanup, decode, gatekeeper, nearest};
 
 /// A policy or an exception that has passed the checks at load.
@@ -74,17 +74,6 @@ fn cel_exception(metadata: Metadata, json: &Json, _: &mut Vec<Invalid>) -> Resul
 
 fn binding(metadata: Metadata, json: &Json, _: &mut Vec<Invalid>) -> Result<Definition, Invalid> {
     cel::Binding::read(metadata, json).map(Definition::Binding)
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Envelope<S> {
-    pub api_version: String,
-    pub kind: String,
-    pub metadata: Metadata,
-    pub spec: S,
-    #[serde(rename = "status")]
-    _status: Option<IgnoredAny>,
 }
 
 impl Definition {

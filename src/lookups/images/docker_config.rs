@@ -9,10 +9,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value as Json;
 
-use super::clouds::ACR_TOKEN_USER;
 use crate::text::wildcard;
 
 pub const DOCKER_HUB: &str = "index.docker.io";
+
+/// The user that goes with a refresh token of ACR.
+pub const ACR_TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
 
 pub fn basic(user: &str, password: &str) -> String {
     STANDARD.encode(format!("{user}:{password}"))

@@ -22,7 +22,7 @@ pub use self::location::{Key, Step};
 pub use self::matching::{ApplyTo, Match, Reach, SUBRESOURCES, Scope, Source, Webhook};
 pub use self::mutator::{Change, Condition, Mutator, split_image};
 pub use self::template::{Cel, Code, Rego, Template};
-use super::definition::Envelope;
+use super::common::Envelope;
 use super::{FailurePolicy, Invalid, Locate, Metadata, decode};
 use crate::expr::Kinds;
 

@@ -14,7 +14,7 @@ use x509_cert::der::oid::db::rfc5912::{
 };
 use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 
-use super::super::docker_config::basic;
+use super::super::docker_config::{ACR_TOKEN_USER, basic};
 use super::super::renewed::{Fetched, Renewed};
 use super::super::{Problem, refused};
 use super::transport::{Transport, as_pem, get, json_of, post_form, read, text_at, variable};
@@ -24,9 +24,6 @@ const REGISTRIES: [&str; 3] = [".azurecr.io", ".azurecr.cn", ".azurecr.us"];
 /// Each is also the resource that a token for such a vault is asked for.
 const VAULTS: [&str; 4] =
     ["vault.azure.net", "managedhsm.azure.net", "vault.azure.cn", "vault.usgovcloudapi.net"];
-
-/// The user that goes with a refresh token.
-pub const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
 
 /// A registry's refresh token lasts for three hours.
 const LOGIN_LIFETIME: Duration = Duration::from_secs(3 * 3600);
@@ -51,7 +48,7 @@ impl Azure {
             let answer =
                 transport.json(host, &post_form(format!("https://{host}/oauth2/exchange"), &fields)).await?;
             let refresh_token = text_at(&answer, "/refresh_token")?;
-            Ok((basic(TOKEN_USER, &refresh_token), time_left(&refresh_token).unwrap_or(LOGIN_LIFETIME)))
+            Ok((basic(ACR_TOKEN_USER, &refresh_token), time_left(&refresh_token).unwrap_or(LOGIN_LIFETIME)))
         };
         self.logins.get(host, fetch).await
     }

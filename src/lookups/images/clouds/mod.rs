@@ -13,7 +13,6 @@ use std::time::Duration;
 
 use self::amazon::Amazon;
 use self::azure::Azure;
-pub use self::azure::TOKEN_USER as ACR_TOKEN_USER;
 use self::google::Google;
 use self::transport::{Transport, variable};
 use super::docker_config::basic;
