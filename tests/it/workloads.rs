@@ -194,7 +194,9 @@ impl World {
     }
 
     fn scale_down(&self) {
-        self.cluster.delete("/api/v1/nodes/second").success();
+        // In older versions, the DaemonSet controller would not notice that a node was deleted.
+        let retired = json!({"spec": {"taints": [{"key": "retired", "effect": "NoExecute"}]}});
+        self.cluster.patch("/api/v1/nodes/second", &retired).success();
         for namespace in &self.namespaces {
             for (kind, field) in
                 [("deployment", "replicas"), ("statefulset", "replicas"), ("job", "parallelism")]

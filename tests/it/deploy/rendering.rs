@@ -126,7 +126,8 @@ fn argo_cd_and_cert_manager_objects_pass_their_crds() {
     let Some(plane) = ControlPlane::start() else { return };
     let argo = ["applications", "applicationsets"].map(|kind| format!("policies/.chainsaw/crds/{kind}.yaml"));
     for crds in [&argo[0], &argo[1], "cert-manager"] {
-        plane.kubectl(&["create", "-f", corpus.join(crds).to_str().unwrap()]).success();
+        // Before Kubernetes 1.30 a CRD has no `selectableFields`, which the API server may then drop.
+        plane.kubectl(&["create", "--validate=warn", "-f", corpus.join(crds).to_str().unwrap()]).success();
     }
     plane.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).success();
     for namespace in ["argocd", "usher"] {
