@@ -95,12 +95,15 @@ async fn pass(
         if let Some(object) = before.remove(&address).filter(|_| !is_due) {
             settled.insert(address, object);
         } else if let Some(health) = health(cluster, enforcement, readiness, entry) {
-            writes.push(write_one(cluster, entry, health, &access));
+            writes.push((entry, health));
         } else {
             settled.insert(address, Arc::clone(&entry.object));
         }
     }
-    let (mut writes, mut outcome) = (stream::iter(writes).buffer_unordered(CONCURRENT_WRITES), Ok(false));
+    // Each write is made when its turn comes, since it is far larger than what it is made from.
+    let writes =
+        stream::iter(writes).map(|(entry, health)| write_one(cluster, entry, health, &access)).boxed();
+    let (mut writes, mut outcome) = (writes.buffer_unordered(CONCURRENT_WRITES), Ok(false));
     while let Some(written) = writes.next().await {
         match written {
             Ok(Some(object)) => _ = settled.insert(Arc::as_ptr(&object).addr(), object),

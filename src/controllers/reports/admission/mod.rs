@@ -6,6 +6,7 @@
 
 mod confirm;
 mod content;
+mod findings;
 mod writer;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 
 use self::confirm::ExpectedWrite;
+use self::findings::SharedFindings;
 use self::writer::{Review, WAITING, Writer};
 use super::{Args, is_reported, wants_reports};
 use crate::cluster::Cluster;
@@ -26,13 +28,14 @@ use crate::report::{Finding, Process, with_inputs};
 use crate::server::{Observer, Outbox};
 
 /// One review can have a hundred Events, and only a few are sent each second, so holding more would only cost memory.
-const WAITING_EVENTS: usize = 4096;
+const WAITING_EVENTS: usize = 1024;
 
 pub struct Reporter {
     args: Args,
     violations: Arc<Violations>,
     outbox: Outbox<Review>,
     room_for_events: Arc<Semaphore>,
+    findings: SharedFindings,
     _writing: Task,
 }
 
@@ -44,6 +47,7 @@ impl Reporter {
             violations: Arc::clone(&cluster.violations),
             outbox,
             room_for_events: Arc::new(Semaphore::new(WAITING_EVENTS)),
+            findings: SharedFindings::default(),
             _writing: Writer::start(cluster, args, reviews)?,
         })
     }
@@ -79,7 +83,8 @@ impl Reporter {
         let reported =
             with_inputs(request.object, outcome.results).filter(|(it, _)| has_findings && self.reports(it));
         let finding = |(result, before)| {
-            Finding::new(result, Process::AdmissionReview).with_mutated_fields(result, before)
+            self.findings
+                .share(Finding::new(result, Process::AdmissionReview).with_mutated_fields(result, before))
         };
         let subject = violations::resource(request);
         Review {

@@ -41,7 +41,7 @@ pub struct Review {
     pub subject: Reference,
     pub collection: Collection,
     pub write: ExpectedWrite,
-    pub findings: Vec<Finding>,
+    pub findings: Box<[Arc<Finding>]>,
     /// Each with its place among those that may wait.
     pub events: Vec<(Event, OwnedSemaphorePermit)>,
 }
@@ -149,7 +149,7 @@ impl Writer {
         for review in reviews.iter_mut() {
             let confirmation = review.write.check(&mut history).await?;
             if confirmation == Confirmation::Confirmed {
-                findings.extend(review.findings.iter().cloned());
+                findings.extend(review.findings.iter().map(|finding| Finding::clone(finding)));
                 for (mut event, _) in review.events.drain(..) {
                     if event.regarding == review.subject {
                         event.regarding = subject.clone();
