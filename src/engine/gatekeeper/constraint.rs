@@ -1,5 +1,7 @@
 //! The rule of a constraint.
 
+use serde_json::Value as Json;
+
 use super::template::Parameters;
 use crate::engine::{RuleResult, Scope, Verdict};
 use crate::expr::{Eval, Runtime};
@@ -12,8 +14,8 @@ pub struct ConstraintRule {
 }
 
 impl ConstraintRule {
-    pub(super) fn new(constraint: &Constraint, warns: bool) -> Self {
-        Self { parameters: Parameters::new(constraint), warns }
+    pub(super) fn new(constraint: &Constraint, written: &Json, warns: bool) -> Self {
+        Self { parameters: Parameters::new(constraint, written), warns }
     }
 
     pub(in crate::engine) fn evaluate<'a>(

@@ -58,7 +58,11 @@ pub fn compile(object: &Object, loaded: &Loaded) -> Result<Compiled, Invalid> {
         Spec::Config(_) => return Ok(Compiled::Part(Part::Config)),
         Spec::Constraint(constraint) => {
             let runs = |point| !constraint.actions(point).is_empty();
-            (constraint_rules(constraint), runs(EnforcementPoint::Admission), runs(EnforcementPoint::Audit))
+            (
+                constraint_rules(constraint, loaded),
+                runs(EnforcementPoint::Admission),
+                runs(EnforcementPoint::Audit),
+            )
         }
         Spec::Mutator(mutator) => {
             let criteria = Criteria::new(&mutator.matching, Some(&mutator.apply_to), None, &mutator.reach);
@@ -85,7 +89,7 @@ pub fn compile(object: &Object, loaded: &Loaded) -> Result<Compiled, Invalid> {
 }
 
 /// One, or with `scopedEnforcementActions` one for each enforcement point.
-fn constraint_rules(constraint: &Constraint) -> Box<[Rule]> {
+fn constraint_rules(constraint: &Constraint, loaded: &Loaded) -> Box<[Rule]> {
     let points: &[_] = match constraint.is_scoped() {
         false => &[(EnforcementPoint::All, None)],
         true => &[
@@ -98,7 +102,9 @@ fn constraint_rules(constraint: &Constraint) -> Box<[Rule]> {
         let actions = Some(constraint.actions(point)).filter(|actions| !actions.is_empty())?;
         let action =
             if actions.contains(&Action::Deny) { FailureAction::Enforce } else { FailureAction::Audit };
-        let body = Body::Constraint(ConstraintRule::new(constraint, actions.contains(&Action::Warn)).into());
+        let body = Body::Constraint(
+            ConstraintRule::new(constraint, &loaded.json, actions.contains(&Action::Warn)).into(),
+        );
         Some(rule(
             Phase::Validate,
             Criteria::new(&constraint.matching, None, origin, &constraint.reach),

@@ -34,7 +34,7 @@ struct Checks {
 
 /// A constraint's parameters, in the form of each engine.
 pub struct Parameters {
-    /// `{"spec": {"parameters": …}}`, which is what CEL can know of the constraint.
+    /// What CEL knows as `params`: the constraint's kind, name, labels, annotations and parameters.
     constraint: Document,
     /// The template's CEL, compiled for these parameters and for requests that have an object. It then depends on
     /// `object` alone, so templates share what they work out alike, such as the containers that are not exempt.
@@ -43,18 +43,18 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    pub fn new(Constraint { parameters, template, .. }: &Constraint) -> Self {
+    pub fn new(Constraint { parameters, template, .. }: &Constraint, written: &Json) -> Self {
         let spec = if parameters.is_null() { json!({}) } else { json!({ "parameters": parameters }) };
+        let metadata = ["name", "labels", "annotations"].into_iter();
+        let metadata: Json =
+            metadata.filter_map(|key| Some((key, written["metadata"].get(key)?.clone()))).collect();
+        let constraint = json!({"apiVersion": written["apiVersion"], "kind": written["kind"], "metadata": metadata, "spec": spec});
         // A parameter may keep it from compiling, as an invalid pattern does. The template's own code then says so.
         let specialised = match template.as_ref().and_then(|template| template.code.first()) {
             Some(Code::Cel(_, cel)) => Checks::new(cel, Some(parameters)).ok(),
             _ => None,
         };
-        Self {
-            constraint: Document::from_json(&json!({ "spec": spec })),
-            specialised,
-            converted: OnceLock::new(),
-        }
+        Self { constraint: Document::from_json(&constraint), specialised, converted: OnceLock::new() }
     }
 }
 
