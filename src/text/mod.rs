@@ -3,6 +3,7 @@
 pub mod anchor;
 pub mod cron;
 pub mod duration;
+mod equal;
 pub mod go_format;
 pub mod go_regex;
 pub mod go_time;
@@ -12,6 +13,7 @@ pub mod quantity;
 pub mod ttl;
 pub mod wildcard;
 
+pub use equal::equal;
 pub use image_ref::ImageRef;
 pub use plural::plural;
 pub use quantity::Quantity;

@@ -1,5 +1,7 @@
 //! Kyverno's wildcards: `*` is any run of characters, `?` is exactly one. There is no escape.
 
+use super::equal;
+
 /// A pattern whose cheapest test was chosen ahead of time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Wildcard {
@@ -36,7 +38,7 @@ impl Wildcard {
         match self {
             Self::Any => true,
             Self::NotEmpty => !text.is_empty(),
-            Self::Literal(literal) => **literal == *text,
+            Self::Literal(literal) => equal(literal, text),
             Self::Prefix(prefix) => text.starts_with(&**prefix),
             Self::Suffix(suffix) => text.ends_with(&**suffix),
             Self::General(pattern) => matches(pattern, text),
@@ -84,7 +86,7 @@ pub fn has_mask(text: &str) -> bool {
 /// length at each position.
 #[inline]
 pub fn matches(pattern: &str, text: &str) -> bool {
-    if has_wildcard(pattern) { matches_in_pieces(pattern, text) } else { pattern == text }
+    if has_wildcard(pattern) { matches_in_pieces(pattern, text) } else { equal(pattern, text) }
 }
 
 fn matches_in_pieces(pattern: &str, text: &str) -> bool {
@@ -102,7 +104,7 @@ fn fits(wanted: char, found: Option<char>) -> bool {
 }
 
 fn after_prefix<'t>(text: &'t str, piece: &str) -> Option<&'t str> {
-    if let Some(rest) = text.strip_prefix(piece) {
+    if let Some((_, rest)) = text.split_at_checked(piece.len()).filter(|(start, _)| equal(start, piece)) {
         return Some(rest);
     }
     let mut rest = text.chars();

@@ -7,9 +7,9 @@ use std::fmt::{self, Write};
 
 use bumpalo::Bump;
 
-use super::object::is_key;
 use super::pointer::Segment;
 use super::{ArenaString, ArenaVec, Escape, Member, Members, Object, Value, write_json_string};
+use crate::text;
 
 /// Below this depth a changed value is replaced whole.
 const MAX_DEPTH: usize = 64;
@@ -109,7 +109,7 @@ impl<'a> Differ<'a> {
         loop {
             let rest = (before.clone(), after.clone());
             match (before.next(), after.next()) {
-                (Some((key, old)), Some((same_key, new))) if is_key(key, same_key) => {
+                (Some((key, old)), Some((same_key, new))) if text::equal(key, same_key) => {
                     self.child(Step::Key(key), old, new);
                 }
                 (None, None) => return,

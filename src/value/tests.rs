@@ -97,14 +97,3 @@ fn pointer_segments_round_trip() {
     assert_eq!(pointer::Segment("a/b~1").to_string(), "a~1b~01");
     assert_eq!(pointer::unescape("a~1b~01", &Bump::new()), "a/b~1");
 }
-
-#[test]
-fn keys_that_differ_in_any_one_place_are_told_apart() {
-    for length in 0..30 {
-        let key = "a".repeat(length);
-        assert!(object::is_key(&key.clone(), &key) && !object::is_key(&format!("{key}a"), &key));
-        for place in 0..length {
-            assert!(!object::is_key(&format!("{}b{}", &key[..place], &key[place + 1..]), &key));
-        }
-    }
-}

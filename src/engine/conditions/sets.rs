@@ -2,6 +2,7 @@
 
 use crate::engine::pattern::{is_range, scalar_matches};
 use crate::expr::{Eval, Runtime};
+use crate::text::equal;
 use crate::text::wildcard::{self, has_wildcard};
 use crate::value::{GoValue, Value};
 
@@ -82,7 +83,8 @@ fn among<'a>(
         None => {
             rt.spend(keys.len() * values.len())?;
             return quantifier.over(keys, rt, |key| {
-                let is_spelled_out = values.iter().any(|value| value.as_str() == Some(key));
+                let is_spelled_out =
+                    values.iter().any(|value| value.as_str().is_some_and(|it| equal(it, key)));
                 Ok(is_spelled_out || values.iter().any(|&value| is_pair(key, as_text(value, rt))))
             });
         }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use bumpalo::Bump;
 
 use crate::text::go_format::{Fixed, Scientific};
-use crate::text::{Quantity, duration, wildcard};
+use crate::text::{Quantity, duration, equal, wildcard};
 use crate::value::{ArenaString, ArenaVec, Value};
 
 pub struct Scalar<'a> {
@@ -64,7 +64,7 @@ impl<'a> Scalar<'a> {
 
     pub(super) fn matches(&self, value: Value<'_>, arena: &Bump) -> bool {
         match (self.written, value) {
-            (Value::String(pattern), Value::String(text)) if pattern == text => true,
+            (Value::String(pattern), Value::String(text)) if equal(pattern, text) => true,
             (Value::String(_), _) => {
                 self.alternatives.iter().any(|terms| terms.iter().all(|term| term.holds(value, arena)))
             }
@@ -177,7 +177,8 @@ impl<'a> Operand<'a> {
         };
         let masked = || ArenaString::from_iter_in(text.chars().map(wildcard::masked), arena).into_bump_str();
         let text = if self.has_mask { masked() } else { text };
-        let is_equal = if self.has_wildcard { wildcard::matches(self.text, text) } else { self.text == text };
+        let is_equal =
+            if self.has_wildcard { wildcard::matches(self.text, text) } else { equal(self.text, text) };
         match operator {
             Operator::Equal => is_equal,
             Operator::NotEqual => !is_equal,

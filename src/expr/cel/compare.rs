@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::error::no_such_overload;
 use super::{List, Map, Val, descend};
 use crate::expr::{Eval, Fault, Halt, Runtime};
+use crate::text::equal;
 use crate::value::Value;
 
 impl<'a> Val<'a> {
@@ -12,7 +13,7 @@ impl<'a> Val<'a> {
     #[inline]
     pub(super) fn equals(self, other: Self, runtime: &Runtime<'a>) -> Result<bool, Halt> {
         match (self, other) {
-            (Self::String(left), Self::String(right)) if left.len() < 256 => Ok(left == right),
+            (Self::String(left), Self::String(right)) if left.len() < 256 => Ok(equal(left, right)),
             (Self::Bool(left), Self::Bool(right)) => Ok(left == right),
             (Self::Int(left), Self::Int(right)) => Ok(left == right),
             // A policy finds an element's index by comparing it with itself.
@@ -21,6 +22,7 @@ impl<'a> Val<'a> {
         }
     }
 
+    #[inline(never)]
     fn equals_in_general(self, other: Self, runtime: &Runtime<'a>) -> Result<bool, Halt> {
         if let (Some(left), Some(right)) = (self.as_list(), other.as_list()) {
             return Ok(left.len() == right.len() && descend(|| equal_lists(left, right, runtime))?);
@@ -42,9 +44,10 @@ impl<'a> Val<'a> {
         })
     }
 
+    #[inline]
     pub(super) fn is_same_key(self, other: Val<'_>) -> bool {
         match (self, other) {
-            (Self::String(left), Val::String(right)) => left == right,
+            (Self::String(left), Val::String(right)) => equal(left, right),
             _ => self.partial_order(other) == Some(Ordering::Equal),
         }
     }
@@ -90,13 +93,21 @@ impl<'a> Val<'a> {
     /// The `in` operator: an element of a list, or a key of a map.
     #[inline]
     pub(super) fn is_in(self, container: Self, runtime: &Runtime<'a>) -> Eval<'a, bool> {
+        if let Self::Array([]) | Self::List([]) = container {
+            return Ok(false);
+        }
         if let (Self::String(text), Self::Array(items)) = (self, container) {
             if let Some(is_listed) = runtime.lists(items, text)? {
                 return Ok(is_listed);
             }
             runtime.spend(container.weight())?;
-            return Ok(items.iter().any(|item| matches!(*item, Value::String(item) if item == text)));
+            return Ok(items.iter().any(|item| matches!(*item, Value::String(item) if equal(item, text))));
         }
+        self.is_in_general(container, runtime)
+    }
+
+    #[inline(never)]
+    fn is_in_general(self, container: Self, runtime: &Runtime<'a>) -> Eval<'a, bool> {
         runtime.spend(container.weight())?;
         match (container.as_list(), container.as_map()) {
             (Some(list), _) => Ok(list.position(self, runtime)?.is_some()),

@@ -2,7 +2,8 @@
 
 use simd_json::{Node, StaticNode};
 
-use super::{Object, is_key};
+use super::Object;
+use crate::text;
 use crate::value::Value;
 
 #[inline]
@@ -43,7 +44,7 @@ pub(super) fn find<'a>(nodes: &'a [Node<'a>], wanted: &str) -> Option<Value<'a>>
 #[inline(never)]
 fn seek<'a>(mut nodes: &'a [Node<'a>], wanted: &str) -> &'a [Node<'a>] {
     while let [Node::String(key), from_value @ ..] = nodes {
-        if is_key(key, wanted) {
+        if text::equal(key, wanted) {
             return from_value;
         }
         nodes =

@@ -9,6 +9,7 @@ use bumpalo::Bump;
 use simd_json::Node;
 
 use super::{ArenaVec, Value, same_slice};
+use crate::text;
 
 pub type Member<'a> = (&'a str, Value<'a>);
 
@@ -131,7 +132,7 @@ impl<'a> Object<'a> {
     /// This object with `key` set: in its old place, or else last.
     pub fn with(self, key: &'a str, value: Value<'a>, arena: &'a Bump) -> Self {
         let mut members = self.to_vec(1, arena);
-        match members.iter_mut().find(|member| is_key(member.0, key)) {
+        match members.iter_mut().find(|member| text::equal(member.0, key)) {
             Some(member) => member.1 = value,
             None => members.push((key, value)),
         }
@@ -152,35 +153,12 @@ impl<'a> Object<'a> {
 /// that it needs.
 #[inline(never)]
 fn find<'a>(members: &'a [Member<'a>], key: &str) -> Option<&'a Value<'a>> {
-    members.iter().find(|member| is_key(member.0, key)).map(|member| &member.1)
+    members.iter().find(|member| text::equal(member.0, key)).map(|member| &member.1)
 }
 
 #[cold]
 fn find_in_unparsed<'a>(text: &'a dyn Unparsed, key: &str) -> Option<&'a Value<'a>> {
     find(text.members(), key)
-}
-
-/// Compares a machine word at a time. Keys are short, and avoiding a call to `memcmp` spares the search from saving
-/// registers.
-#[inline(always)]
-pub(super) fn is_key(candidate: &str, key: &str) -> bool {
-    let (left, right) = (candidate.as_bytes(), key.as_bytes());
-    left.len() == right.len()
-        && match left.len() {
-            0..4 => left.iter().zip(right).all(|(left, right)| left == right),
-            4..8 => {
-                left.first_chunk::<4>() == right.first_chunk() && left.last_chunk::<4>() == right.last_chunk()
-            }
-            _ => {
-                left.last_chunk::<8>() == right.last_chunk()
-                    && left
-                        .as_chunks::<8>()
-                        .0
-                        .iter()
-                        .zip(right.as_chunks().0)
-                        .all(|(left, right)| left == right)
-            }
-        }
 }
 
 impl<'a> From<ArenaVec<'a, Member<'a>>> for Object<'a> {
@@ -201,7 +179,7 @@ impl<'b> PartialEq<Object<'b>> for Object<'_> {
         // Mostly the keys are in the same order.
         let (ours, theirs) = self.past_shared_members(*other);
         let mut pairs = ours.zip(theirs);
-        if pairs.clone().all(|(left, right)| is_key(left.0, right.0)) {
+        if pairs.clone().all(|(left, right)| text::equal(left.0, right.0)) {
             return pairs.all(|(left, right)| left.1 == right.1);
         }
         if count <= FEW_MEMBERS {

@@ -102,7 +102,10 @@ fn integer(text: &str) -> Option<Plain> {
 
 /// Whether some YAML 1.1 reader would take `text`, unquoted, for something other than text.
 pub(super) fn is_ambiguous(text: &str) -> bool {
-    Plain::of(text) != Plain::Text || text == "<<" || is_timestamp(text) || is_base_60(text)
+    let may_be_a_time = text.starts_with(|c: char| c.is_ascii_digit() || c == '+' || c == '-');
+    Plain::of(text) != Plain::Text
+        || text == "<<"
+        || may_be_a_time && (is_timestamp(text) || is_base_60(text))
 }
 
 fn is_digits(text: &str, lengths: std::ops::RangeInclusive<usize>) -> bool {
