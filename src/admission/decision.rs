@@ -53,7 +53,7 @@ pub(super) fn answer<'a>(
 fn warrants_warning(result: &RuleResult<'_>) -> bool {
     match result.status {
         Status::Skip => result.is_warning,
-        Status::Pass => result.policy.emit_warning && result.patched.is_some(),
+        Status::Pass => result.patched.is_some() && result.policy.emit_warning,
         Status::Fail => result.is_announced() && !result.blocks(),
         // An error that the failure policy lets through must not pass in silence.
         Status::Error => (result.is_announced() || result.is_binding()) && !result.blocks(),

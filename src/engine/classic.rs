@@ -11,7 +11,7 @@ use super::images::VerifyImages;
 use super::matching::Matcher;
 use super::mutate::Mutate;
 use super::roles::mentions_roles;
-use super::validate::{Enforcement, Validate};
+use super::validate::{BarePatterns, Enforcement, Validate};
 use super::variables::images::{Extractors, Found};
 use super::variables::{Context, compile_template};
 use super::{
@@ -152,6 +152,13 @@ fn enforcement_of_images(verifications: &[written::ImageVerification], spec: &Sp
 impl ClassicRule {
     pub(super) fn verifies_images(&self) -> bool {
         matches!(self.action, Action::VerifyImages(_))
+    }
+
+    /// The context does not matter, since an entry is loaded only when something reads it.
+    #[inline]
+    pub(super) fn bare_patterns(&self) -> Option<BarePatterns<'_>> {
+        let Action::Validate(validate) = &self.action else { return None };
+        validate.bare_patterns().filter(|_| self.preconditions.is_empty() && self.report_properties.is_none())
     }
 
     /// Whether this rule, which matches the request, verifies an image.

@@ -8,7 +8,7 @@ use super::classic::{self, ClassicRule};
 use super::cleanup::{self, CleanupRule};
 use super::gatekeeper::{self, ConstraintRule, MutatorRule, Part, Parts};
 use super::matching::Matcher;
-use super::validate::Enforcement;
+use super::validate::{BarePatterns, Enforcement};
 use super::variables::images::Extractors;
 use super::{CompiledException, Reaction, RuleResult, Scope, Settings, Snapshot, Verdict};
 use crate::expr::{Eval, precompiling};
@@ -99,6 +99,12 @@ impl Rule {
     #[inline]
     pub fn pins_images(&self) -> bool {
         self.phase == Phase::Mutate && self.verifies_images()
+    }
+
+    /// Of a rule whose result follows from its patterns alone, once it matches and no exception applies.
+    #[inline]
+    pub(super) fn bare_patterns(&self) -> Option<BarePatterns<'_>> {
+        if let (Body::Classic(rule), None) = (&self.body, &self.fault) { rule.bare_patterns() } else { None }
     }
 
     /// For a rule of one of [`Phase::REACTING`].

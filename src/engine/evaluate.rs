@@ -79,6 +79,9 @@ impl Snapshot {
         rt.set_registry(self.settings().registry());
         rt.set_context_limit(self.settings().max_context_size);
         let mut run = Run::new(subject, slots.len(), selection.timed, rt);
+        if matches!(selection.policies, Policies::All | Policies::Where(_)) {
+            run.share_patterns();
+        }
         let entry = |slot: u32| self.entries.get(slot as usize);
         let policy_of = |slot: u32| entry(slot).map(|entry| std::ptr::from_ref(&*entry.policy));
         for slots in slots.chunk_by(|&left, &right| policy_of(left) == policy_of(right)) {

@@ -27,6 +27,7 @@ mod run;
 pub(crate) mod schema;
 pub(crate) mod selector;
 mod settings;
+mod shared_patterns;
 mod snapshot;
 mod subject;
 mod synthetic;

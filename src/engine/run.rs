@@ -4,12 +4,14 @@ use std::time::Instant;
 
 use super::exception::Candidates;
 use super::index::Slot;
+use super::shared_patterns::Walked;
 use super::snapshot::Entry;
 use super::{
     Body, CompiledException, CompiledPolicy, Family, Origin, Phase, Rule, RuleResult, Scope, Status, Subject,
     Verdict, workloads,
 };
 use crate::expr::{Eval, Halt, Note, Runtime};
+use crate::policy::Operation;
 use crate::value::{ArenaVec, Value};
 
 pub(super) struct Run<'a> {
@@ -22,6 +24,8 @@ pub(super) struct Run<'a> {
     matched: Option<(Slot, &'a Subject<'a>)>,
     /// The exceptions that may apply to a subject, found when a rule first has any.
     candidates: Option<(&'a Subject<'a>, Candidates<'a>)>,
+    /// `None` where each rule is evaluated alone.
+    walked: Option<Walked<'a>>,
     pub results: ArenaVec<'a, RuleResult<'a>>,
 }
 
@@ -29,7 +33,15 @@ impl<'a> Run<'a> {
     pub fn new(subject: &'a Subject<'a>, rules: usize, timed: bool, rt: &'a Runtime<'a>) -> Self {
         let (is_secret, results) =
             (subject.request.is_for_secret(), ArenaVec::with_capacity_in(rules, rt.arena()));
-        Self { rt, subject, timed, is_secret, matched: None, candidates: None, results }
+        Self { rt, subject, timed, is_secret, matched: None, candidates: None, walked: None, results }
+    }
+
+    /// For a run of many rules. One that is timed or explained shows what each rule does by itself, and on DELETE
+    /// a pattern has no result.
+    pub fn share_patterns(&mut self) {
+        let is_alone =
+            self.timed || self.rt.keeps_trail() || self.subject.request.operation == Operation::Delete;
+        self.walked = (!is_alone).then(|| Walked::new(self.subject, self.rt));
     }
 
     #[inline]
@@ -59,7 +71,18 @@ impl<'a> Run<'a> {
         let mut went_wrong = false;
         for (slot, entry) in entries {
             let Some(rule) = entry.rule() else { continue };
-            let Some(status) = self.rule(slot, entry, rule)? else { continue };
+            let status = match self.cleared(entry, rule) {
+                Some(message) => {
+                    self.results.push(RuleResult {
+                        status: Status::Pass,
+                        message,
+                        ..undecided(slot, entry, rule)
+                    });
+                    Some(Status::Pass)
+                }
+                None => self.rule(slot, entry, rule)?,
+            };
+            let Some(status) = status else { continue };
             went_wrong |= status.is_bad();
             if policy.stops_at_first && matches!(status, Status::Pass | Status::Fail) {
                 break;
@@ -71,6 +94,14 @@ impl<'a> Run<'a> {
             self.results.iter_mut().skip(first_result).for_each(|result| result.patched = None);
         }
         Ok(())
+    }
+
+    /// The message of a rule that a walk of many patterns has shown to pass.
+    #[inline]
+    fn cleared(&mut self, entry: &'a Entry, rule: &'a Rule) -> Option<&'a str> {
+        let fits = self.walked.as_mut()?.clears(rule, entry.place.as_ref()?, self.subject, self.rt);
+        let is_clear = fits && (entry.exceptions.is_empty() || self.exceptions_to_try(entry).is_empty());
+        Some(rule.bare_patterns().filter(|_| is_clear)?.passed)
     }
 
     /// Runs once more the rules that ask for it, if a later rule has changed the object. A second run has a

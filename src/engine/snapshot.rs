@@ -8,9 +8,13 @@ use jiff::Timestamp;
 use super::exception::Exceptions;
 use super::gatekeeper::Parts;
 use super::index::{Index, IndexKey, Slot};
+use super::shared_patterns::{Place, SharedPatterns};
 use super::{CompiledException, CompiledPolicy, Gvk, Phase, Reaction, Request, Rule, Settings, Subject};
 use crate::expr::Runtime;
 use crate::text::plural;
+
+/// How many different matchers a rule's is compared with, to find one that is like it.
+const RECENT_MATCHERS: usize = 24;
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -18,6 +22,7 @@ pub struct Snapshot {
     pub(super) entries: Vec<Entry>,
     pub(super) exceptions: Exceptions,
     pub(super) gatekeeper: Parts,
+    pub(super) shared_patterns: SharedPatterns,
     indexes: HashMap<Phase, Index>,
     /// By their usual resource name, since the request for a subresource does not name its parent's kind.
     parent_kinds: HashMap<String, Box<str>>,
@@ -30,10 +35,11 @@ pub struct Snapshot {
 pub(super) struct Entry {
     pub policy: Arc<CompiledPolicy>,
     rule: usize,
-    /// The same for neighbours that match the same requests, as the rules of a set of policies often do.
+    /// The same for rules that match the same requests, as the rules of a set of policies often do.
     pub likeness: Slot,
     /// Positions in [`Snapshot::exceptions`], in ascending order.
     pub exceptions: Box<[Slot]>,
+    pub place: Option<Place>,
 }
 
 impl Entry {
@@ -54,6 +60,7 @@ impl Snapshot {
         let exceptions_by_policy = exceptions.by_policy();
         let mut snapshot = Self { settings, ..Self::default() };
         let mut filed: HashMap<Phase, Vec<_>> = HashMap::default();
+        let mut recent = Vec::new();
         let pinning = policies.iter().filter(|policy| policy.rules.iter().any(Rule::pins_images));
         for (policy, pins) in policies.iter().map(|it| (it, false)).chain(pinning.map(|it| (it, true))) {
             let exceptions = exceptions_by_policy.get(policy.exception_key()).map_or(&[][..], Vec::as_slice);
@@ -71,23 +78,16 @@ impl Snapshot {
                     .extend(rule.matcher.parent_kinds.iter().map(|kind| (plural(kind), kind.clone())));
                 let naming = exceptions.iter().filter(|(_, exception)| exception.names(policy, rule));
                 let exceptions = naming.map(|&(position, _)| position).collect();
-                let likeness = snapshot.likeness(policy, rule).unwrap_or(slot);
-                snapshot.entries.push(Entry { policy: policy.clone(), rule: position, likeness, exceptions });
+                let likeness = likeness((slot, policy, rule), &mut recent);
+                let policy = policy.clone();
+                snapshot.entries.push(Entry { policy, rule: position, likeness, exceptions, place: None });
             }
         }
+        snapshot.shared_patterns = SharedPatterns::gather(&mut snapshot.entries);
         let indexes = filed.into_iter().map(|(phase, filed)| (phase, Index::new(filed))).collect();
         let hands_over =
             snapshot.rules().any(|(_, rule)| rule.reaction().is_some_and(Reaction::takes_requests));
         Self { policies, exceptions, indexes, hands_over, ..snapshot }
-    }
-
-    /// Only the last few entries are compared, which reaches past the rules that autogen adds.
-    fn likeness(&self, policy: &CompiledPolicy, rule: &Rule) -> Option<Slot> {
-        let is_like = |entry: &&Entry| {
-            entry.policy.namespace() == policy.namespace()
-                && entry.rule().is_some_and(|it| it.matcher.is_like(&rule.matcher))
-        };
-        self.entries.iter().rev().take(8).find(is_like).map(|entry| entry.likeness)
     }
 
     /// In the order of evaluation.
@@ -141,4 +141,16 @@ impl Snapshot {
         let kind = served.or_else(named).unwrap_or(request.kind.kind);
         Gvk { group: resource.group, version: resource.version, kind }
     }
+}
+
+type Slotted<'p> = (Slot, &'p CompiledPolicy, &'p Rule);
+
+/// The slot of an earlier rule that matches as `rule` does, or else its own. `recent` has the latest used last.
+fn likeness<'p>(own @ (_, policy, rule): Slotted<'p>, recent: &mut Vec<Slotted<'p>>) -> Slot {
+    let is_like =
+        |it: &Slotted<'_>| it.2.matcher.is_like(&rule.matcher) && it.1.namespace() == policy.namespace();
+    let first = recent.iter().rposition(is_like).map_or(own, |position| recent.remove(position));
+    recent.drain(..(recent.len() + 1).saturating_sub(RECENT_MATCHERS));
+    recent.push(first);
+    first.0
 }

@@ -84,8 +84,13 @@ impl Conditions {
     }
 
     #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.any.is_none() && self.all.is_empty()
+    }
+
+    #[inline]
     pub fn hold<'a>(&'a self, scope: &Scope<'a>) -> Eval<'a, bool> {
-        if self.any.is_none() && self.all.is_empty() {
+        if self.is_empty() {
             return Ok(true);
         }
         self.visit(scope, |_, _| {})

@@ -6,6 +6,7 @@
 mod compile;
 mod mismatch;
 mod scalar;
+mod set;
 mod walk;
 
 use bumpalo::Bump;
@@ -13,6 +14,7 @@ pub use compile::{Field, Map, Pattern};
 pub use mismatch::Mismatch;
 pub use scalar::{Operand, Operator, Scalar, Term, is_range, scalar_matches};
 use self_cell::{MutBorrow, self_cell};
+pub use set::{Member, PatternSet};
 
 use crate::engine::Scope;
 use crate::engine::variables::wildcards::holds_wildcard;
@@ -30,7 +32,7 @@ self_cell!(
 
 /// A pattern as a rule holds it.
 pub enum RulePattern {
-    Constant(ConstantPattern),
+    Constant { pattern: ConstantPattern, is_plain: bool },
     Templated(Template),
 }
 
@@ -39,19 +41,29 @@ impl RulePattern {
         let Some(value) = template.as_constant() else { return Self::Templated(template) };
         // A trial run tells the size. In one piece, a pattern takes less memory and fewer cache misses.
         let mut trial = Bump::new();
-        Pattern::compile(value, &trial);
+        let is_plain = Pattern::compile(value, &trial).is_plain();
         let size = value.footprint() + trial.iter_allocated_chunks().map(<[_]>::len).sum::<usize>();
-        Self::Constant(ConstantPattern::new(MutBorrow::new(Bump::with_capacity(size)), |arena| {
+        let pattern = ConstantPattern::new(MutBorrow::new(Bump::with_capacity(size)), |arena| {
             let arena = &*arena.borrow_mut();
             Pattern::compile(value.copy_into(arena), arena)
-        }))
+        });
+        Self::Constant { pattern, is_plain }
+    }
+
+    /// The pattern, if a [`PatternSet`] can hold it.
+    pub fn as_plain(&self) -> Option<Pattern<'_>> {
+        if let Self::Constant { pattern, is_plain: true } = self {
+            Some(*pattern.borrow_dependent())
+        } else {
+            None
+        }
     }
 
     /// `None` means that `resource` fits.
     #[inline]
     pub fn check<'a>(&'a self, resource: Value<'a>, scope: &Scope<'a>) -> Eval<'a, Option<Mismatch<'a>>> {
         match self {
-            Self::Constant(pattern) => Ok(pattern.borrow_dependent().check(resource, scope.rt)?),
+            Self::Constant { pattern, .. } => Ok(pattern.borrow_dependent().check(resource, scope.rt)?),
             Self::Templated(template) => {
                 let mismatch = check_templated(template, resource, scope)?;
                 let hides_path = || scope.rt.conceals() && has_variable_key(template);

@@ -69,3 +69,62 @@ fn a_wildcard_key_checks_every_matching_key() {
     );
     assert_eq!(verdict(pattern, labels(json!({}))), "/metadata/labels/team/*/");
 }
+
+fn value<'a>(json: Json, rt: &Runtime<'a>) -> Value<'a> {
+    Value::from_json(&json, rt.arena()).copy_into(rt.arena())
+}
+
+/// A pattern or a resource. They have the same few keys and leaves, so that many pairs fit.
+fn random(rng: &mut fastrand::Rng, depth: usize, is_pattern: bool) -> Json {
+    let leaves =
+        [json!("x"), json!("*"), json!("!x"), json!(">0"), json!(1), json!("1"), json!(true), Json::Null];
+    let key = |rng: &mut fastrand::Rng| {
+        let key = ["a", "b"][rng.usize(..2)];
+        match rng.usize(..if is_pattern { 12 } else { 1 }) {
+            0..4 => key.to_owned(),
+            4..9 => format!("=({key})"),
+            anchor => format!("{}({key})", ["X", "", "^"][anchor - 9]),
+        }
+    };
+    match rng.usize(..if depth == 0 { 2 } else { 6 }) {
+        0 | 1 if depth < 3 => {
+            (0..rng.usize(..3)).map(|_| (key(rng), random(rng, depth + 1, is_pattern))).collect()
+        }
+        2 if depth < 3 => (0..rng.usize(..3)).map(|_| random(rng, depth + 1, is_pattern)).collect(),
+        _ => leaves[rng.usize(..leaves.len())].clone(),
+    }
+}
+
+#[test]
+fn a_set_clears_most_patterns_that_fit_and_no_other() {
+    let (mut rng, mut fitting, mut cleared) = (fastrand::Rng::with_seed(21), 0, 0);
+    for _ in 0..200 {
+        let scratch = Scratch::default();
+        let rt = Runtime::new(&scratch, &NoLookup, Budget::full());
+        let written = (0..40).map(|_| value(random(&mut rng, 0, true), &rt));
+        let patterns: Vec<_> =
+            written.map(|it| (it, Pattern::compile(it, rt.arena()))).filter(|it| it.1.is_plain()).collect();
+        let set = PatternSet::new(patterns.iter().map(|it| it.1));
+        for _ in 0..40 {
+            let resource = value(random(&mut rng, 0, false), &rt);
+            for ((written, pattern), &is_clear) in patterns.iter().zip(set.fits(resource, &rt).unwrap()) {
+                let fits = pattern.check(resource, &rt).unwrap().is_none();
+                assert!(fits || !is_clear, "{written} on {resource}");
+                (fitting, cleared) = (fitting + usize::from(fits), cleared + usize::from(is_clear));
+            }
+        }
+    }
+    assert!(cleared > 50_000 && cleared * 10 > fitting * 9, "{cleared} of {fitting}");
+}
+
+#[test]
+fn a_set_that_gives_up_clears_nothing() {
+    let scratch = Scratch::default();
+    let rt = Runtime::new(&scratch, &NoLookup, Budget::full());
+    let value = |json| value(json, &rt);
+    let set = PatternSet::new([Pattern::compile(value(json!([{"a": 1}])), rt.arena())]);
+    let ending_in =
+        |last: u8, length| (0..length).map(|_| json!({"a": 1})).chain([json!({"a": last})]).collect();
+    assert_eq!([1, 2].map(|last| set.fits(value(ending_in(last, 9)), &rt).unwrap()), [[true], [false]]);
+    assert!(set.fits(value(ending_in(2, 40_000)), &rt).unwrap().is_empty());
+}

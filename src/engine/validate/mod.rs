@@ -11,6 +11,7 @@ pub use enforcement::Enforcement;
 use pod_security::PodSecurity;
 
 use super::images::Manifests;
+use super::pattern::RulePattern;
 use super::{CompiledException, RuleResult, Scope, Verdict};
 use crate::expr::Eval;
 use crate::expr::template::Text;
@@ -22,6 +23,12 @@ pub struct Validate {
     message: Text,
     /// Ready made, since passing is the common case.
     passed: Box<str>,
+}
+
+/// A `pattern` or an `anyPattern`, and the message for when one fits.
+pub struct BarePatterns<'r> {
+    pub patterns: &'r [RulePattern],
+    pub passed: &'r str,
 }
 
 enum Subrule {
@@ -56,6 +63,16 @@ impl Validate {
             message: Text::compile_leniently(&written.message),
             passed: format!("{word} rule '{rule_name}' passed.").into(),
         })
+    }
+
+    #[inline]
+    pub fn bare_patterns(&self) -> Option<BarePatterns<'_>> {
+        let patterns = match &self.subrule {
+            Subrule::Check(Check::Pattern(pattern)) => std::slice::from_ref(pattern),
+            Subrule::Check(Check::AnyPattern(patterns)) => patterns,
+            _ => return None,
+        };
+        Some(BarePatterns { patterns, passed: &self.passed })
     }
 
     /// Whether `exceptions`, which all apply, let the request pass without a look at it.
