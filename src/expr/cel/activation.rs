@@ -44,6 +44,7 @@ impl<'a, 'r> Activation<'a, 'r> {
         Self { globals, computed, host, runtime }
     }
 
+    #[inline(never)]
     pub fn evaluate(&self, program: &'a Program) -> Eval<'a, Val<'a>> {
         let compute = || program.node.value(&Scope::outermost(self));
         match self.shared(program) {
@@ -84,6 +85,7 @@ impl<'a, 'r> Activation<'a, 'r> {
         self.computed.get(index).and_then(Cell::get).unwrap_or_else(|| self.compute(index))
     }
 
+    #[inline(never)]
     fn compute(&self, index: usize) -> Eval<'a, Val<'a>> {
         let (Some(global), Some(cell)) = (self.globals.get(index), self.computed.get(index)) else {
             return Err(Fault::Error("the expression was compiled for another environment"));

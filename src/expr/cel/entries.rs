@@ -14,6 +14,7 @@ impl<'a> Entries<'a> {
     }
 
     /// Sets `key`, and tells whether it is new.
+    #[inline]
     pub fn insert(&mut self, key: Val<'a>, value: Val<'a>, runtime: &Runtime<'a>) -> Eval<'a, bool> {
         if !matches!(key, Val::String(_) | Val::Int(_) | Val::Uint(_) | Val::Bool(_)) {
             return Err(runtime.error(format_args!("unsupported key type: {}", key.kind().name())));

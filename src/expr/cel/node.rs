@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use regex::Regex;
 
+use super::Program;
 use super::constant::Constant;
 use super::library::Body;
 use super::signature::MAX_ARGUMENTS;
@@ -16,6 +17,8 @@ pub enum Node {
     Local(usize),
     /// A root or one of `variables`, by its place in the environment.
     Global(usize),
+    /// A part that depends on `object` alone, and that other policies are likely to have too.
+    Shared(Box<Program>),
     Path(Box<Path>),
     /// `has(…)` and `….hasValue()`.
     HasValue(Box<Path>),
@@ -130,6 +133,12 @@ impl Call {
 impl Node {
     pub fn as_constant(&self) -> Option<&Constant> {
         if let Self::Constant(constant) = self { Some(constant) } else { None }
+    }
+
+    /// Whether its value can only be a bool.
+    pub fn is_condition(&self) -> bool {
+        use Node::{And, HasValue, Not, Or, Quantify, Relation};
+        matches!(self, HasValue(_) | Not(_) | And(_) | Or(_) | Relation(..) | Quantify(..))
     }
 
     /// A path to continue from here.

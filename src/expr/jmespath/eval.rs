@@ -10,7 +10,14 @@ use crate::expr::{Eval, Fault, Runtime};
 use crate::value::{ArenaVec, Object, Value};
 
 impl Node {
+    /// Most nodes are paths, which need none of the registers that the others save.
+    #[inline]
     pub(super) fn eval<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
+        if let Self::Path(steps) = self { follow(steps, current, rt) } else { self.compute(current, rt) }
+    }
+
+    #[inline(never)]
+    fn compute<'a>(&'a self, current: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
         match self {
             Self::Literal(document) => Ok(document.value()),
             Self::Binding(name) => {
@@ -58,7 +65,7 @@ fn is_truthy(value: Value<'_>) -> bool {
     }
 }
 
-#[inline]
+#[inline(never)]
 fn follow<'a>(steps: &'a [Step], mut value: Value<'a>, rt: &Runtime<'a>) -> Eval<'a> {
     for step in steps {
         value = match (step, value) {

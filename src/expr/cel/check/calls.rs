@@ -106,7 +106,7 @@ impl<'c> Checker<'c> {
             arguments: arguments.into_iter().map(|argument| argument.node).collect(),
             regex,
         };
-        self.reads_more |= !call.is_pure();
+        self.inputs.has_more |= !call.is_pure();
         Ok(Typed { node: Node::Call(Box::new(call)), of: if agreed { result.clone() } else { Type::Dyn } })
     }
 }

@@ -81,7 +81,10 @@ impl Checker<'_> {
     }
 
     fn quantify(&mut self, quantifier: Quantifier, written: Written<'_>) -> Checked {
-        Ok(Typed::bool(Node::Quantify(quantifier, self.lower(written, &Type::BOOL)?.each)))
+        let lower = |checker: &mut Self| {
+            Ok(Typed::bool(Node::Quantify(quantifier, checker.lower(written, &Type::BOOL)?.each)))
+        };
+        Ok(self.apart(lower)?.0)
     }
 
     fn collect(&mut self, collector: Collector, written: Written<'_>) -> Checked {
@@ -101,7 +104,7 @@ impl Checker<'_> {
     }
 
     fn lower(&mut self, written: Written<'_>, expected: &Type) -> Checked<Lowered> {
-        let range = self.check(written.range)?;
+        let range = self.range(written.range)?;
         let two_variables = written.variables.len() == 2;
         let (first, second) = match range.of {
             Type::List(element) if two_variables => (Type::INT, *element),
@@ -124,6 +127,19 @@ impl Checker<'_> {
         let cost = 1 + (self.count - before) / EXPRESSIONS_PER_FUEL;
         let each = Box::new(Loop { range: range.node, two_variables, filter, body: body.node, cost });
         Ok(Lowered { each, first, body: body.of })
+    }
+
+    /// Many policies loop over the same sum of lists, such as all containers, without making it a variable.
+    fn range(&mut self, range: &Expr) -> Checked {
+        if !matches!(&range.form, Form::Call { name, .. } if name == "_+_") {
+            return self.check(range);
+        }
+        let program = self.part(range)?;
+        let is_shared = program.identity.is_some() && program.is_costly;
+        Ok(Typed {
+            of: program.result.clone(),
+            node: if is_shared { Node::Shared(program.into()) } else { program.node },
+        })
     }
 
     /// Runs `check` with `variables` in scope.

@@ -4,6 +4,7 @@
 
 mod calls;
 mod fold;
+mod inputs;
 mod literals;
 mod macros;
 mod names;
@@ -11,6 +12,7 @@ mod operators;
 mod paths;
 mod presence;
 
+use self::inputs::Inputs;
 use super::constant::Constant;
 use super::node::{Call, Node};
 use super::shared::Identity;
@@ -22,7 +24,7 @@ const MAX_DEPTH: usize = 300;
 /// How much of a nested type is remembered.
 const MAX_TYPE_DEPTH: usize = 8;
 /// The fewest parts of an expression whose value is worth sharing among policies.
-const SMALLEST_SHARED: usize = 6;
+const SMALLEST_SHARED: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
@@ -40,16 +42,8 @@ pub struct Checker<'c> {
     count: usize,
     depth: usize,
     deepest: usize,
-    /// The place of the root `object`, if it is read.
-    object: Option<usize>,
-    /// Whether another root is read, or a function whose arguments do not settle its result, through variables too.
-    reads_more: bool,
-    /// Whether it reads a root, or a variable that is no constant.
-    reads_global: bool,
-    /// What the variables that it reads stand for, in the order of their mention.
-    variables: Vec<Identity>,
-    /// Whether an `orValue` means something else than it does in Kubernetes.
-    is_lenient: bool,
+    /// Of the innermost part that [`Self::apart`] is checking.
+    inputs: Inputs,
 }
 
 struct Typed {
@@ -79,37 +73,53 @@ impl<'c> Checker<'c> {
             count: 0,
             depth: 0,
             deepest: 0,
-            object: None,
-            reads_more: false,
-            reads_global: false,
-            variables: Vec::new(),
-            is_lenient: false,
+            inputs: Inputs::default(),
         }
     }
 
     pub fn program(&mut self, tree: &Expr) -> Checked<Program> {
-        let Typed { node, of } = self.check(tree)?;
+        let program = self.part(tree)?;
         if self.deepest > MAX_DEPTH {
             let message =
                 format!("the expression and the variables that it reads nest more than {MAX_DEPTH} deep");
             return Err(self.refuse(tree, message));
         }
+        Ok(program)
+    }
+
+    /// `tree` as a program of its own.
+    fn part(&mut self, tree: &Expr) -> Checked<Program> {
+        let before = self.count;
+        let (Typed { node, of }, inputs) = self.apart(|checker| checker.check(tree))?;
         let is_cheap = |node: &Node| {
             matches!(node, Node::Constant(_) | Node::Path(_) | Node::HasValue(_) | Node::OrValue(_))
         };
-        let is_settled = !self.reads_more && self.strictness == Strictness::Checked;
-        let is_closed = is_settled && !self.reads_global && node.as_constant().is_none();
-        let node = if is_closed { fold::fold_closed(node) } else { node };
+        let is_settled = self.is_settled(&inputs);
         let identity = match node.as_constant() {
             // Policies that come to the same plain value in different ways still share what they make of it.
             Some(Constant::Scalar(value)) if is_settled => {
                 Some(Identity::of(&format!("value {value:?} {of}")))
             }
             _ => is_settled
-                .then(|| Identity::of(&format!("CEL {tree:?} {:?} {}", self.variables, self.is_lenient))),
+                .then(|| Identity::of(&format!("CEL {tree:?} {:?} {}", inputs.variables, inputs.is_lenient))),
         };
-        let is_costly = !is_cheap(&node) && self.count >= SMALLEST_SHARED;
-        Ok(Program { node, result: of, depth: self.deepest, identity, object: self.object, is_costly })
+        let is_costly = !is_cheap(&node) && self.count - before >= SMALLEST_SHARED;
+        Ok(Program { node, result: of, depth: self.deepest, identity, object: inputs.object, is_costly })
+    }
+
+    /// What `check` gives and reads. It is folded if it reads nothing from outside itself.
+    fn apart(&mut self, check: impl FnOnce(&mut Self) -> Checked) -> Checked<(Typed, Inputs)> {
+        let outer = std::mem::take(&mut self.inputs);
+        let checked = check(self);
+        let inputs = std::mem::replace(&mut self.inputs, outer);
+        self.inputs.add(&inputs);
+        let Typed { node, of } = checked?;
+        let is_closed = self.is_settled(&inputs) && !inputs.has_global && node.as_constant().is_none();
+        Ok((Typed { node: if is_closed { fold::fold_closed(node) } else { node }, of }, inputs))
+    }
+
+    fn is_settled(&self, inputs: &Inputs) -> bool {
+        self.strictness == Strictness::Checked && inputs.are_settled(self.locals.len())
     }
 
     fn check(&mut self, expr: &Expr) -> Checked {

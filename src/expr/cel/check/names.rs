@@ -15,6 +15,8 @@ impl Checker<'_> {
         if let Some((distance, (_, of))) =
             self.locals.iter().rev().enumerate().find(|(_, local)| local.0 == first)
         {
+            let position = self.locals.len() - 1 - distance;
+            self.inputs.local = Some(self.inputs.local.map_or(position, |outermost| outermost.min(position)));
             return (first == name).then(|| Typed { node: Node::Local(distance), of: of.clone() });
         }
         let name = name.strip_prefix('.').unwrap_or(name);
@@ -25,12 +27,12 @@ impl Checker<'_> {
         let (index, global) =
             self.environment.globals.iter().enumerate().rfind(|(_, global)| global.name() == name)?;
         match global {
-            Global::Root { name: "object", .. } => self.object = Some(index),
+            Global::Root { name: "object", .. } => self.inputs.object = Some(index),
             Global::Variable { program, .. } if let Some(identity) = program.identity => {
-                self.variables.push(identity);
-                self.object = self.object.or(program.object);
+                self.inputs.variables.push(identity);
+                self.inputs.object = self.inputs.object.or(program.object);
             }
-            _ => self.reads_more = true,
+            _ => self.inputs.has_more = true,
         }
         let typed = match global {
             Global::Root { declared, .. } => Typed { node: Node::Global(index), of: declared.clone() },
@@ -40,7 +42,7 @@ impl Checker<'_> {
                 Typed { node, of: program.result.clone() }
             }
         };
-        self.reads_global |= typed.node.as_constant().is_none();
+        self.inputs.has_global |= typed.node.as_constant().is_none();
         Some(typed)
     }
 

@@ -83,7 +83,7 @@ impl Checker<'_> {
         // Whoever marks some steps with `?` means the others to be there, and may rely on the error if they are not.
         let is_plain = !matches!(target.of, Type::Optional(_));
         let own = if let Type::Optional(inner) = target.of { *inner } else { target.of };
-        self.is_lenient |= is_plain;
+        self.inputs.is_lenient |= is_plain;
         let mut path = target.node.into_path();
         path.steps.iter_mut().for_each(|step| step.optional |= is_plain);
         Ok(Typed { node: Node::OrValue(Box::new((path, other.node))), of: own.join(&other.of) })

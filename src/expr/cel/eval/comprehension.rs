@@ -17,10 +17,9 @@ impl Loop {
     ) -> Eval<'a, bool> {
         let range = self.range.value(scope)?;
         let runtime = scope.runtime();
-        if let (Val::Array(items), false) = (range, self.two_variables) {
-            for item in items {
+        if let (Some(list), false) = (range.as_list(), self.two_variables) {
+            for item in list.iter() {
                 runtime.spend(self.cost)?;
-                let item = Val::from(*item);
                 if round(item, &scope.with(Ok(item)))? {
                     return Ok(true);
                 }
@@ -30,6 +29,7 @@ impl Loop {
         self.until_in_general(range, scope, &mut round)
     }
 
+    #[inline(never)]
     fn until_in_general<'a>(
         &'a self,
         range: Val<'a>,
@@ -67,6 +67,7 @@ impl Loop {
         if settled { Ok(decisive) } else { short_circuit.unsettled() }
     }
 
+    #[inline(never)]
     fn count<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, usize> {
         let mut count = 0;
         self.until(scope, |_, scope| {
@@ -77,10 +78,11 @@ impl Loop {
     }
 
     /// Gives `take` each key that passes the filter, with the body's value for it.
+    #[inline]
     fn each<'a>(
         &'a self,
         scope: &Scope<'a, '_>,
-        take: &mut dyn FnMut(Val<'a>, Val<'a>) -> Eval<'a, ()>,
+        take: &mut impl FnMut(Val<'a>, Val<'a>) -> Eval<'a, ()>,
     ) -> Eval<'a, ()> {
         self.until(scope, |key, scope| {
             if self.filter.as_ref().map_or(Ok(true), |filter| filter.truth(scope))? {
@@ -117,6 +119,7 @@ impl Loop {
         }
     }
 
+    #[inline(never)]
     fn pairs<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, ArenaVec<'a, (Val<'a>, Val<'a>)>> {
         let mut pairs = ArenaVec::new_in(scope.runtime().arena());
         self.each(scope, &mut |key, value| {

@@ -44,7 +44,7 @@ impl<'a, 's> Scope<'a, 's> {
 
 impl Node {
     /// Half of all nodes are leaves, which are read here without a call.
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
         match self {
             Self::Constant(constant) => Ok(constant.value()),
@@ -54,13 +54,16 @@ impl Node {
         }
     }
 
+    /// Each arm is a call in tail position, so this saves no register.
+    #[inline(never)]
     fn compute<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
         match self {
-            Self::Constant(_) | Self::Local(_) | Self::Global(_) => self.value(scope),
+            Self::Constant(_) | Self::Local(_) | Self::Global(_) => self.leaf(scope),
+            Self::Shared(program) => scope.activation.evaluate(program),
             Self::Path(path) => path.value(scope),
             Self::OrValue(pair) => pair.0.or_value(&pair.1, scope),
             Self::OrOptional(pair) => pair.0.or_optional(&pair.1, scope),
-            Self::Conditional(parts) => branch(parts, scope)?.value(scope),
+            Self::Conditional(parts) => conditional(parts, scope),
             Self::List(items) => build::list(items, scope),
             Self::Map(entries) => build::map(entries, scope),
             Self::Call(call) => call.run(scope),
@@ -72,22 +75,39 @@ impl Node {
             | Self::And(_)
             | Self::Or(_)
             | Self::Relation(..)
-            | Self::Quantify(..) => self.truth(scope).map(Val::Bool),
+            | Self::Quantify(..) => self.truth_as_value(scope),
         }
     }
 
+    #[cold]
+    fn leaf<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
+        self.value(scope)
+    }
+
+    #[inline(never)]
+    fn truth_as_value<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
+        self.truth(scope).map(Val::Bool)
+    }
+
+    #[inline(never)]
+    fn value_as_truth<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
+        match self.value(scope)? {
+            Val::Bool(truth) => Ok(truth),
+            other => Err(not_a_bool(other, scope.runtime())),
+        }
+    }
+
+    /// Inlined, so that each caller has a jump of its own for the processor to predict.
+    #[inline(always)]
     pub fn truth<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
         match self {
             Self::HasValue(path) => path.has_value(scope),
-            Self::Not(operand) => operand.truth(scope).map(|truth| !truth),
+            Self::Not(operand) => negate(operand, scope),
             Self::And(terms) => settle(terms, false, scope),
             Self::Or(terms) => settle(terms, true, scope),
             Self::Relation(relation, operands) => relate(*relation, operands, scope),
             Self::Quantify(quantifier, each) => each.quantify(*quantifier, scope),
-            _ => match self.value(scope)? {
-                Val::Bool(truth) => Ok(truth),
-                other => Err(not_a_bool(other, scope.runtime())),
-            },
+            _ => self.value_as_truth(scope),
         }
     }
 }
@@ -128,6 +148,12 @@ impl<'a> ShortCircuit<'a> {
     }
 }
 
+#[inline(never)]
+fn negate<'a>(operand: &'a Node, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
+    operand.truth(scope).map(|truth| !truth)
+}
+
+#[inline(never)]
 fn settle<'a>(terms: &'a [Node], decisive: bool, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
     let mut short_circuit = ShortCircuit::settled_by(decisive);
     for term in terms {
@@ -138,6 +164,7 @@ fn settle<'a>(terms: &'a [Node], decisive: bool, scope: &Scope<'a, '_>) -> Eval<
     short_circuit.unsettled()
 }
 
+#[inline(never)]
 fn relate<'a>(relation: Relation, [left, right]: &'a [Node; 2], scope: &Scope<'a, '_>) -> Eval<'a, bool> {
     let (left, right, runtime) = (left.value(scope)?, right.value(scope)?, scope.runtime());
     match relation {
@@ -149,10 +176,12 @@ fn relate<'a>(relation: Relation, [left, right]: &'a [Node; 2], scope: &Scope<'a
     }
 }
 
-fn branch<'a>([condition, then, otherwise]: &'a [Node; 3], scope: &Scope<'a, '_>) -> Eval<'a, &'a Node> {
-    Ok(if condition.truth(scope)? { then } else { otherwise })
+#[inline(never)]
+fn conditional<'a>([condition, then, otherwise]: &'a [Node; 3], scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
+    if condition.truth(scope)? { then } else { otherwise }.value(scope)
 }
 
+#[inline(never)]
 fn bind<'a>([value, body]: &'a [Node; 2], scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
     match value.value(scope) {
         halt @ Err(Fault::Halt(_)) => halt,
@@ -160,6 +189,7 @@ fn bind<'a>([value, body]: &'a [Node; 2], scope: &Scope<'a, '_>) -> Eval<'a, Val
     }
 }
 
+#[inline(never)]
 fn flat_map<'a>([optional, body]: &'a [Node; 2], scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
     match optional.value(scope)? {
         Val::Optional(Some(inner)) => body.value(&scope.with(Ok(*inner))),

@@ -45,6 +45,7 @@ impl Path {
         }
     }
 
+    #[inline(never)]
     pub(super) fn or_optional<'a>(&'a self, other: &'a Node, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
         match self.value(scope)? {
             Val::Optional(None) => other.value(scope),
