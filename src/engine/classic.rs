@@ -155,7 +155,6 @@ impl ClassicRule {
     }
 
     /// The context does not matter, since an entry is loaded only when something reads it.
-    #[inline]
     pub(super) fn bare_patterns(&self) -> Option<BarePatterns<'_>> {
         let Action::Validate(validate) = &self.action else { return None };
         validate.bare_patterns().filter(|_| self.preconditions.is_empty() && self.report_properties.is_none())

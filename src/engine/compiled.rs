@@ -102,7 +102,6 @@ impl Rule {
     }
 
     /// Of a rule whose result follows from its patterns alone, once it matches and no exception applies.
-    #[inline]
     pub(super) fn bare_patterns(&self) -> Option<BarePatterns<'_>> {
         if let (Body::Classic(rule), None) = (&self.body, &self.fault) { rule.bare_patterns() } else { None }
     }

@@ -1,8 +1,8 @@
 //! The engine's one entry point.
 
+use super::entry::Entry;
 use super::index::Slot;
 use super::run::Run;
-use super::snapshot::Entry;
 use super::{CompiledPolicy, Origin, Outcome, Phase, Request, Rule, Snapshot, Subject, workloads};
 use crate::expr::{Halt, Runtime};
 use crate::policy::Operation;

@@ -7,6 +7,7 @@ mod classic;
 mod cleanup;
 mod compiled;
 pub(crate) mod conditions;
+mod entry;
 mod evaluate;
 mod exception;
 mod expansion;

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
+use super::entry::Entry;
 use super::exception::Candidates;
 use super::index::Slot;
 use super::shared_patterns::Walked;
-use super::snapshot::Entry;
 use super::{
     Body, CompiledException, CompiledPolicy, Family, Origin, Phase, Rule, RuleResult, Scope, Status, Subject,
     Verdict, workloads,
@@ -97,11 +97,12 @@ impl<'a> Run<'a> {
     }
 
     /// The message of a rule that a walk of many patterns has shown to pass.
-    #[inline]
+    #[inline(always)]
     fn cleared(&mut self, entry: &'a Entry, rule: &'a Rule) -> Option<&'a str> {
-        let fits = self.walked.as_mut()?.clears(rule, entry.place.as_ref()?, self.subject, self.rt);
-        let is_clear = fits && (entry.exceptions.is_empty() || self.exceptions_to_try(entry).is_empty());
-        Some(rule.bare_patterns().filter(|_| is_clear)?.passed)
+        let place = entry.place.as_ref()?;
+        let fits = self.walked.as_mut()?.clears(rule, place, self.subject, self.rt);
+        (fits && (entry.exceptions.is_empty() || self.exceptions_to_try(entry).is_empty()))
+            .then_some(&place.passed)
     }
 
     /// Runs once more the rules that ask for it, if a later rule has changed the object. A second run has a

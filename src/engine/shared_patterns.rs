@@ -1,13 +1,12 @@
 //! Rules that match alike and have nothing but a plain pattern are checked together, in one walk of the object.
 
-use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
+use super::entry::{Entry, Place};
 use super::index::Slot;
 use super::pattern::{Member, PatternSet, RulePattern};
-use super::snapshot::Entry;
 use super::{Rule, Subject};
 use crate::expr::Runtime;
 use crate::value::ArenaVec;
@@ -19,13 +18,6 @@ struct Group {
     slots: Vec<Slot>,
     /// Built for the first request that matches, so that a change of policies costs nothing here.
     set: OnceLock<PatternSet>,
-}
-
-/// Where the patterns of a rule are. It passes if one of them fits.
-#[derive(Clone)]
-pub(super) struct Place {
-    group: u32,
-    members: Range<Member>,
 }
 
 /// What the walks of one object have shown so far, in the order of their groups.
@@ -47,8 +39,10 @@ impl SharedPatterns {
             let mut members = 0..0;
             for &slot in slots {
                 let Some(entry) = entries.get_mut(slot as usize) else { continue };
-                members = members.end..members.end + patterns_of(entry).len() as Member;
-                entry.place = Some(Place { group, members: members.clone() });
+                let Some(bare) = entry.rule().and_then(Rule::bare_patterns) else { continue };
+                members = members.end..members.end + bare.patterns.len() as Member;
+                entry.place =
+                    Some(Place { group, members: members.clone(), passed: Arc::clone(bare.passed) });
             }
         }
         Self(groups.into_iter().map(|slots| Group { slots, set: OnceLock::new() }).collect())

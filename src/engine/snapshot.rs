@@ -5,10 +5,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
+use super::entry::Entry;
 use super::exception::Exceptions;
 use super::gatekeeper::Parts;
 use super::index::{Index, IndexKey, Slot};
-use super::shared_patterns::{Place, SharedPatterns};
+use super::shared_patterns::SharedPatterns;
 use super::{CompiledException, CompiledPolicy, Gvk, Phase, Reaction, Request, Rule, Settings, Subject};
 use crate::expr::Runtime;
 use crate::text::plural;
@@ -29,24 +30,6 @@ pub struct Snapshot {
     settings: Settings,
     /// Whether any rule needs requests to be passed to the leader.
     pub(super) hands_over: bool,
-}
-
-/// One rule, with the exceptions that name it.
-pub(super) struct Entry {
-    pub policy: Arc<CompiledPolicy>,
-    rule: usize,
-    /// The same for rules that match the same requests, as the rules of a set of policies often do.
-    pub likeness: Slot,
-    /// Positions in [`Snapshot::exceptions`], in ascending order.
-    pub exceptions: Box<[Slot]>,
-    pub place: Option<Place>,
-}
-
-impl Entry {
-    #[inline]
-    pub fn rule(&self) -> Option<&Rule> {
-        self.policy.rules.get(self.rule)
-    }
 }
 
 impl Snapshot {

@@ -90,13 +90,19 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 }
 
 fn matches_in_pieces(pattern: &str, text: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once('*') else {
+    // A pattern is too short for `split_once` to pay for setting up its search.
+    let is_star = |byte| byte == b'*';
+    let Some((head, rest)) = around(pattern, pattern.bytes().position(is_star)) else {
         return after_prefix(text, pattern) == Some("");
     };
-    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let (middle, tail) = around(rest, rest.bytes().rposition(is_star)).unwrap_or(("", rest));
     after_prefix(text, head)
         .and_then(|text| before_suffix(text, tail))
         .is_some_and(|text| middle.is_empty() || middle.split('*').try_fold(text, after_first).is_some())
+}
+
+fn around(text: &str, star: Option<usize>) -> Option<(&str, &str)> {
+    Some((text.get(..star?)?, text.get(star? + 1..)?))
 }
 
 fn fits(wanted: char, found: Option<char>) -> bool {

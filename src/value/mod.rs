@@ -142,12 +142,13 @@ impl<'a> Value<'a> {
     }
 
     /// Equality that never descends: containers are the same only if they share their memory.
-    #[inline]
+    #[inline(always)]
     pub fn same(self, other: Value<'_>) -> bool {
         match (self, other) {
             (Self::Array(left), Value::Array(right)) => same_slice(left, right),
             (Self::Object(left), Value::Object(right)) => left.same(right),
             (Self::String(left), Value::String(right)) => std::ptr::eq(left, right) || left == right,
+            (Self::Array(_) | Self::Object(_) | Self::String(_), _) => false,
             _ => self == other,
         }
     }
@@ -168,7 +169,7 @@ impl<'b> PartialEq<Value<'b>> for Value<'_> {
             (Value::Int(whole), Value::Float(real)) | (Value::Float(real), Value::Int(whole)) => {
                 whole as f64 == real
             }
-            (Value::String(left), Value::String(right)) => left == right,
+            (Value::String(left), Value::String(right)) => std::ptr::eq(left, right) || left == right,
             (Value::Array(left), Value::Array(right)) => same_slice(left, right) || left == right,
             (Value::Object(left), Value::Object(right)) => left == right,
             _ => false,

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use simd_json::Node;
 
 use super::object::in_place::{descendants, read_in_place};
-use super::{Object, Value};
+use super::{Member, Object, Value};
 
 pub(super) fn to_value<'a>(nodes: &'a [Node<'a>], arena: &'a Bump) -> Value<'a> {
     with_lists_refilled(nodes, &mut |_| &[], arena)
@@ -54,8 +54,10 @@ impl<'a> Builder<'_, 'a> {
         };
         self.next += 1;
         match *node {
-            Node::Array { len, .. } => self.array(len),
-            Node::Object { len, count } if self.next_array < self.next + count => self.object(len),
+            Node::Array { len, .. } => Value::Array(self.array(len)),
+            Node::Object { len, count } if self.next_array < self.next + count => {
+                Object::from_members(self.object(len)).into()
+            }
             _ => {
                 self.next += descendants(node);
                 read_in_place(node, rest)
@@ -63,22 +65,22 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
-    fn array(&mut self, len: usize) -> Value<'a> {
+    /// This and the next give a slice and not a value, since that comes back in registers.
+    fn array(&mut self, len: usize) -> &'a [Value<'a>] {
         self.seek_array();
         if len == 0
             && let Some(Node::String(key)) = self.nodes.get(self.next.wrapping_sub(2))
         {
-            return Value::Array((self.refill)(key));
+            return (self.refill)(key);
         }
-        Value::Array(self.arena.alloc_slice_fill_with(len, |_| self.value()))
+        self.arena.alloc_slice_fill_with(len, |_| self.value())
     }
 
-    fn object(&mut self, len: usize) -> Value<'a> {
-        let members = self.arena.alloc_slice_fill_with(len, |_| {
+    fn object(&mut self, len: usize) -> &'a [Member<'a>] {
+        self.arena.alloc_slice_fill_with(len, |_| {
             let key = if let Some(Node::String(key)) = self.nodes.get(self.next) { *key } else { "" };
             self.next += 1;
             (key, self.value())
-        });
-        Object::from_members(members).into()
+        })
     }
 }

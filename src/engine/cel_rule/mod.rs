@@ -220,11 +220,10 @@ impl CelRule {
 
     #[inline]
     fn roots<'a>(scope: &Scope<'a>) -> Roots<'a, 'a> {
-        let mut roots = Roots::new(scope.subject);
-        if scope.rule.covers_pod_templates {
-            roots.template = PodTemplate::of(scope.subject.request.resource.resource);
-        }
-        roots
+        let resource = scope.subject.request.resource.resource;
+        let template =
+            if scope.rule.covers_pod_templates { PodTemplate::of(resource) } else { PodTemplate::NONE };
+        Roots { template, ..Roots::new(scope.subject) }
     }
 
     pub fn mode(&self) -> Mode {
@@ -252,7 +251,7 @@ impl CelRule {
             Verdict::skip(if self.mode().is_authorization() { authorization::UNDECIDED } else { "skip" });
         for &params in Params::all(self.params.as_ref(), subject, rt)? {
             roots.params = params;
-            match self.run(roots, scope, result)? {
+            match self.run(&roots, scope, result)? {
                 Some(passed @ Verdict { status: Status::Pass, patched, .. }) => {
                     roots.object = patched.unwrap_or(roots.object);
                     verdict = passed;
@@ -275,12 +274,12 @@ impl CelRule {
     #[inline]
     fn run<'a>(
         &'a self,
-        roots: Roots<'a, '_>,
+        roots: &Roots<'a, '_>,
         scope: &Scope<'a>,
         result: &mut RuleResult<'a>,
     ) -> Eval<'a, Option<Verdict<'a>>> {
         let (Logic { expressions, action, images, .. }, rt) = (&*self.logic, scope.rt);
-        let activation = expressions.activate(&roots, rt);
+        let activation = expressions.activate(roots, rt);
         let unmet = expressions.conditions.unmet(&activation, scope.policy.failure_policy, rt)?;
         rt.note(|| Note::MatchConditions { unmet: unmet.map(|it| it.name.into()) });
         if let Some(unmet) = unmet {
@@ -302,17 +301,17 @@ impl CelRule {
                 match images {
                     None => validate(&activation)?,
                     Some(images) if scope.rule.phase == Phase::Mutate => images.pin(&activation, scope)?,
-                    Some(images) => images.judge(expressions, &roots, scope, validate)?,
+                    Some(images) => images.judge(expressions, roots, scope, validate)?,
                 }
             }
             Action::Authorize(decisions) => decisions.decide(&activation, rt)?,
-            Action::Generate(generations) => generations.evaluate(expressions, roots, scope, result)?,
+            Action::Generate(generations) => generations.evaluate(expressions, *roots, scope, result)?,
             Action::Mutate(mutations, existing) if self.reaction.is_some() => {
-                self.patch_existing(mutations, existing, roots, &activation, scope, result)?
+                self.patch_existing(mutations, existing, *roots, &activation, scope, result)?
             }
             Action::Mutate(mutations, _) => {
-                let object = mutations.apply(expressions, roots, &activation, rt)?;
-                result.properties = mutations.annotations(expressions, Roots { object, ..roots }, rt)?;
+                let object = mutations.apply(expressions, *roots, &activation, rt)?;
+                result.properties = mutations.annotations(expressions, Roots { object, ..*roots }, rt)?;
                 Verdict::patched(object, "success")
             }
         }))

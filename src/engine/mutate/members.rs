@@ -1,6 +1,7 @@
 //! An object under edit, which is copied only when a member really changes.
 
 use crate::expr::{Eval, Runtime};
+use crate::text::equal;
 use crate::value::{ArenaVec, Member, Object, Value};
 
 /// Keys that can be compared for one unit of fuel.
@@ -34,7 +35,7 @@ impl<'a> Edited<'a> {
             return Ok(());
         }
         let members = self.copy.get_or_insert_with(|| self.original.to_vec(2, rt.arena()));
-        match (members.iter_mut().find(|member| member.0 == key), new) {
+        match (members.iter_mut().find(|member| equal(member.0, key)), new) {
             (Some(member), Some(new)) => member.1 = new,
             (None, Some(new)) => members.push((key, new)),
             (_, None) => members.retain(|member| member.0 != key),

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use bumpalo::Bump;
 
+use crate::text::equal;
 use crate::value::{Document, Value};
 
 /// Made from a kube-apiserver's `/openapi/v3` by `tests/generate-schema`.
@@ -67,7 +68,7 @@ impl Schema {
     }
 
     fn root(&self, api_version: &str, kind: &str) -> Option<&Root> {
-        let found = self.roots.binary_search_by(|root| root.order().cmp(&(kind, api_version)));
+        let found = self.roots.binary_search_by(|root| root.order().cmp(&(kind.len(), kind, api_version)));
         self.roots.get(found.ok()?)
     }
 
@@ -79,8 +80,9 @@ impl Schema {
 }
 
 impl Root {
-    fn order(&self) -> (&str, &str) {
-        (&self.kind, &self.api_version)
+    /// The length settles most comparisons.
+    fn order(&self) -> (usize, &str, &str) {
+        (self.kind.len(), &self.kind, &self.api_version)
     }
 }
 
@@ -104,7 +106,7 @@ impl<'s> Shape<'s> {
 
     pub fn field(self, key: &str) -> Self {
         let Some((schema, node)) = self.place else { return Self::DEDUCED };
-        let link = node.fields.iter().find(|field| *field.0 == *key).map(|field| field.1);
+        let link = node.fields.iter().find(|field| equal(&field.0, key)).map(|field| field.1);
         link.or(node.inner).map_or(Self::DEDUCED, |link| schema.follow(link))
     }
 

@@ -5,6 +5,8 @@ mod check;
 mod enforcement;
 pub mod pod_security;
 
+use std::sync::Arc;
+
 use assert::Assertion;
 use check::{Check, Judge, Judged};
 pub use enforcement::Enforcement;
@@ -22,13 +24,13 @@ pub struct Validate {
     subrule: Subrule,
     message: Text,
     /// Ready made, since passing is the common case.
-    passed: Box<str>,
+    passed: Arc<str>,
 }
 
 /// A `pattern` or an `anyPattern`, and the message for when one fits.
 pub struct BarePatterns<'r> {
     pub patterns: &'r [RulePattern],
-    pub passed: &'r str,
+    pub passed: &'r Arc<str>,
 }
 
 enum Subrule {
@@ -65,7 +67,6 @@ impl Validate {
         })
     }
 
-    #[inline]
     pub fn bare_patterns(&self) -> Option<BarePatterns<'_>> {
         let patterns = match &self.subrule {
             Subrule::Check(Check::Pattern(pattern)) => std::slice::from_ref(pattern),

@@ -82,7 +82,12 @@ impl<'a, 'r> Activation<'a, 'r> {
 
     #[inline]
     pub(super) fn global(&self, index: usize) -> Eval<'a, Val<'a>> {
-        self.computed.get(index).and_then(Cell::get).unwrap_or_else(|| self.compute(index))
+        self.known(index).unwrap_or_else(|| self.compute(index))
+    }
+
+    #[inline(always)]
+    pub(super) fn known(&self, index: usize) -> Option<Eval<'a, Val<'a>>> {
+        self.computed.get(index)?.get()
     }
 
     #[inline(never)]

@@ -10,7 +10,7 @@ use crate::value::Value;
 
 impl<'a> Val<'a> {
     /// Values of different kinds are unequal, except that numbers compare by what they count.
-    #[inline]
+    #[inline(always)]
     pub(super) fn equals(self, other: Self, runtime: &Runtime<'a>) -> Result<bool, Halt> {
         match (self, other) {
             (Self::String(left), Self::String(right)) if left.len() < 256 => Ok(equal(left, right)),

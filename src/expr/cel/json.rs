@@ -9,7 +9,16 @@ use crate::value::{ArenaVec, MAX_DEPTH, Value};
 impl<'a> Val<'a> {
     /// JSON that came in goes out untouched. Bytes become base64, times become their text, and an
     /// empty optional becomes null.
+    #[inline]
     pub fn to_json(self, runtime: &Runtime<'a>) -> Eval<'a> {
+        match self {
+            Self::String(text) => Ok(Value::String(text)),
+            Self::Array(items) => Ok(Value::Array(items)),
+            _ => self.to_json_in_general(runtime),
+        }
+    }
+
+    fn to_json_in_general(self, runtime: &Runtime<'a>) -> Eval<'a> {
         let json = self.to_json_within(MAX_DEPTH, runtime)?;
         if matches!(self, Self::List(_) | Self::Map(_) | Self::Optional(_)) {
             runtime.afford(json)?;

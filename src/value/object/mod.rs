@@ -93,6 +93,7 @@ impl<'a> Object<'a> {
     }
 
     /// Whether both share their memory.
+    #[inline]
     pub fn same(self, other: Object<'_>) -> bool {
         match (self.0, other.0) {
             (Storage::Built(left), Storage::Built(right)) => same_slice(left, right),
@@ -109,9 +110,7 @@ impl<'a> Object<'a> {
         let (Storage::Built(ours), Storage::Built(theirs)) = (self.0, other.0) else {
             return (self.iter(), other.iter());
         };
-        let is_shared = |(left, right): &(&Member<'_>, &Member<'_>)| {
-            std::ptr::eq(left.0, right.0) && left.1.same(right.1)
-        };
+        let is_shared = |(left, right): &(&Member<'_>, &Member<'_>)| is_shared(left, right);
         let shared = ours.iter().zip(theirs).take_while(is_shared).count();
         (
             Object::from_members(ours.split_at(shared).1).iter(),
@@ -144,7 +143,7 @@ impl<'a> Object<'a> {
             return self;
         }
         let mut members = self.to_vec(0, arena);
-        members.retain(|member| member.0 != key);
+        members.retain(|member| !text::equal(member.0, key));
         members.into()
     }
 }
@@ -159,6 +158,26 @@ fn find<'a>(members: &'a [Member<'a>], key: &str) -> Option<&'a Value<'a>> {
 #[cold]
 fn find_in_unparsed<'a>(text: &'a dyn Unparsed, key: &str) -> Option<&'a Value<'a>> {
     find(text.members(), key)
+}
+
+/// Whether a copy of an object has taken the member over unchanged.
+#[inline]
+fn is_shared(left: &Member<'_>, right: &Member<'_>) -> bool {
+    std::ptr::eq(left.0, right.0) && left.1.same(right.1)
+}
+
+/// `None` from the first pair whose keys differ. A key that is in step needs no search, whatever comes after it.
+#[inline]
+fn equal_in_step<'a, 'b>(pairs: impl Iterator<Item = (Member<'a>, Member<'b>)>) -> Option<bool> {
+    for (left, right) in pairs {
+        if !text::equal(left.0, right.0) {
+            return None;
+        }
+        if left.1 != right.1 {
+            return Some(false);
+        }
+    }
+    Some(true)
 }
 
 impl<'a> From<ArenaVec<'a, Member<'a>>> for Object<'a> {
@@ -177,10 +196,15 @@ impl<'b> PartialEq<Object<'b>> for Object<'_> {
             return false;
         }
         // Mostly the keys are in the same order.
-        let (ours, theirs) = self.past_shared_members(*other);
-        let mut pairs = ours.zip(theirs);
-        if pairs.clone().all(|(left, right)| text::equal(left.0, right.0)) {
-            return pairs.all(|(left, right)| left.1 == right.1);
+        let in_step = match (self.0, other.0) {
+            (Storage::Built(ours), Storage::Built(theirs)) => {
+                let unshared = ours.iter().zip(theirs).filter(|(left, right)| !is_shared(left, right));
+                equal_in_step(unshared.map(|(left, right)| (*left, *right)))
+            }
+            _ => equal_in_step(self.iter().zip(other.iter())),
+        };
+        if let Some(is_equal) = in_step {
+            return is_equal;
         }
         if count <= FEW_MEMBERS {
             return self.iter().all(|(key, value)| other.get(key).is_some_and(|theirs| value == theirs));

@@ -63,8 +63,13 @@ pub(super) fn anchor(key: &str) -> Option<Anchor<'_>> {
 /// Whether `patch` holds, at any depth, an anchor of a `wanted` kind.
 pub(super) fn has_anchor(patch: Value<'_>, wanted: fn(AnchorKind) -> bool) -> bool {
     let is_wanted = |key| anchor(key).is_some_and(|anchor| wanted(anchor.kind));
-    patch.members().any(|(key, value)| is_wanted(key) || has_anchor(value, wanted))
-        || patch.items().iter().any(|item| has_anchor(*item, wanted))
+    match patch {
+        Value::Object(members) => {
+            members.iter().any(|(key, value)| is_wanted(key) || has_anchor(value, wanted))
+        }
+        Value::Array(items) => items.iter().any(|item| has_anchor(*item, wanted)),
+        _ => false,
+    }
 }
 
 /// A condition with `+(key)` directly inside asks only that its key exists, and goes on patching.
@@ -114,9 +119,12 @@ impl<'a> Resolver<'_, 'a> {
             if key.len() != written.len() && patch.get(key).is_some() {
                 continue;
             }
-            let is_container = matches!(value, Value::Object(_) | Value::Array(_));
-            let inner = if is_container { target.get(key) } else { None };
-            members.extend(self.value(value, inner)?.map(|value| (key, value)));
+            if !matches!(value, Value::Object(_) | Value::Array(_)) {
+                self.rt.spend(1)?;
+                members.push((key, value));
+            } else if let Some(resolved) = self.value(value, target.get(key))? {
+                members.push((key, resolved));
+            }
         }
         Ok((!members.is_empty()).then(|| Value::Object(members.into())))
     }

@@ -7,6 +7,7 @@ use crate::expr::cel::node::{Item, Node};
 use crate::value::ArenaVec;
 
 impl Item {
+    #[inline(always)]
     fn evaluate<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Option<Val<'a>>> {
         match self.value.value(scope)? {
             value if !self.optional => Ok(Some(value)),

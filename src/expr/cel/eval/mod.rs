@@ -32,8 +32,8 @@ impl<'a, 's> Scope<'a, 's> {
     }
 
     #[inline]
-    fn local(&self, distance: usize) -> Eval<'a, Val<'a>> {
-        (0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)).innermost
+    fn outward(&self, distance: usize) -> &Self {
+        if distance == 0 { self } else { (0..distance).fold(self, |scope, _| scope.outer.unwrap_or(scope)) }
     }
 
     #[inline]
@@ -48,7 +48,7 @@ impl Node {
     pub fn value<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
         match self {
             Self::Constant(constant) => Ok(constant.value()),
-            Self::Local(distance) => scope.local(*distance),
+            Self::Local(distance) => scope.outward(*distance).innermost,
             Self::Global(index) => scope.activation.global(*index),
             _ => self.compute(scope),
         }
@@ -168,8 +168,9 @@ fn settle<'a>(terms: &'a [Node], decisive: bool, scope: &Scope<'a, '_>) -> Eval<
 fn relate<'a>(relation: Relation, [left, right]: &'a [Node; 2], scope: &Scope<'a, '_>) -> Eval<'a, bool> {
     let (left, right, runtime) = (left.value(scope)?, right.value(scope)?, scope.runtime());
     match relation {
-        Relation::Equal => Ok(left.equals(right, runtime)?),
-        Relation::NotEqual => Ok(!left.equals(right, runtime)?),
+        Relation::Equal | Relation::NotEqual => {
+            Ok(left.equals(right, runtime)? == matches!(relation, Relation::Equal))
+        }
         Relation::In => left.is_in(right, runtime),
         Relation::Is(wanted) => Ok(left.order(right, runtime)? == wanted),
         Relation::IsNot(unwanted) => Ok(left.order(right, runtime)? != unwanted),
@@ -201,15 +202,23 @@ fn flat_map<'a>([optional, body]: &'a [Node; 2], scope: &Scope<'a, '_>) -> Eval<
 impl Call {
     #[inline(never)]
     fn run<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
-        let mut values = [Val::Null; MAX_ARGUMENTS];
-        let mut kinds = [0; MAX_ARGUMENTS];
-        for ((argument, value), kind) in self.arguments.iter().zip(&mut values).zip(&mut kinds) {
-            *value = argument.value(scope)?;
-            *kind = value.kind().bit();
+        match self.arguments.as_slice() {
+            [only] => self.run_with(&[only.value(scope)?], scope),
+            [first, second] => self.run_with(&[first.value(scope)?, second.value(scope)?], scope),
+            arguments => {
+                let mut values = [Val::Null; MAX_ARGUMENTS];
+                for (argument, value) in arguments.iter().zip(&mut values) {
+                    *value = argument.value(scope)?;
+                }
+                self.run_with(values.get(..arguments.len()).unwrap_or_default(), scope)
+            }
         }
-        let values = values.get(..self.arguments.len()).unwrap_or_default();
+    }
+
+    #[inline(always)]
+    fn run_with<'a>(&'a self, values: &[Val<'a>], scope: &Scope<'a, '_>) -> Eval<'a, Val<'a>> {
         let takes = |allowed: &[u32; MAX_ARGUMENTS]| {
-            kinds.iter().zip(allowed).all(|(kind, allowed)| kind & !allowed == 0)
+            values.iter().zip(allowed).all(|(value, allowed)| value.kind().bit() & allowed != 0)
         };
         let overload =
             self.overloads.iter().find(|overload| takes(&overload.kinds)).ok_or_else(no_such_overload)?;

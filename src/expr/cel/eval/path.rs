@@ -1,9 +1,10 @@
 //! Walking selections and indexings. As in Kubernetes, a null or a scalar merely lacks every field.
 
 use super::{Scope, no_such_overload};
-use crate::expr::cel::node::{Key, Node, Path};
+use crate::expr::cel::node::{Key, Node, Path, Step};
 use crate::expr::cel::{List, Val};
 use crate::expr::{Eval, Fault, Runtime};
+use crate::value::{Object, Value};
 
 /// Where a path ends: an optional that is not yet built.
 enum Reached<'a> {
@@ -11,6 +12,29 @@ enum Reached<'a> {
     Plain(Val<'a>),
     Present(Val<'a>),
     Absent,
+}
+
+impl<'a> Reached<'a> {
+    #[inline(always)]
+    fn at(value: Val<'a>, is_optional: bool) -> Self {
+        if is_optional { Self::Present(value) } else { Self::Plain(value) }
+    }
+}
+
+impl Node {
+    /// The object in a variable that is already worked out.
+    #[inline(always)]
+    fn known_object<'a>(&self, scope: &Scope<'a, '_>) -> Option<Object<'a>> {
+        match self {
+            Self::Local(distance) if let Ok(Val::Object(object)) = scope.outward(*distance).innermost => {
+                Some(object)
+            }
+            Self::Global(index) if let Some(Ok(Val::Object(object))) = scope.activation.known(*index) => {
+                Some(object)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Path {
@@ -53,33 +77,54 @@ impl Path {
         }
     }
 
+    /// Nearly every path leads from a variable through the fields of objects, and that needs no [`Val`] on the way.
     #[inline(always)]
     fn walk<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Reached<'a>> {
-        let mut current = self.base.value(scope)?;
-        let mut optional = false;
-        for step in &self.steps {
+        let Some(mut object) = self.base.known_object(scope) else { return self.walk_from_base(scope) };
+        let (mut steps, mut optional) = (self.steps.as_slice(), false);
+        while let [step @ Step { key: Key::Field(name), .. }, rest @ ..] = steps {
             optional |= step.optional;
-            current = match (current, &step.key) {
-                (Val::Object(object), Key::Field(name)) => match object.get(name) {
-                    Some(member) => member.into(),
-                    None if optional => return Ok(Reached::Absent),
-                    None => return Err(missing(current, Val::String(name), scope.runtime())),
-                },
-                (_, key) => {
-                    optional |= matches!(current, Val::Optional(_));
-                    let Some(found) = look_up(current, key, optional, scope)? else {
-                        return Ok(Reached::Absent);
-                    };
-                    found
-                }
-            };
+            match object.get(name) {
+                None if optional => return Ok(Reached::Absent),
+                Some(member) if rest.is_empty() => return Ok(Reached::at(member.into(), optional)),
+                Some(Value::Object(inner)) => (object, steps) = (inner, rest),
+                _ => break,
+            }
         }
-        Ok(if optional { Reached::Present(current) } else { Reached::Plain(current) })
+        follow(Val::Object(object), steps, optional, scope)
+    }
+
+    #[inline(never)]
+    fn walk_from_base<'a>(&'a self, scope: &Scope<'a, '_>) -> Eval<'a, Reached<'a>> {
+        follow(self.base.value(scope)?, &self.steps, false, scope)
     }
 }
 
-/// Any step but the usual one. `None` only if the step is `optional`.
 #[inline(never)]
+fn follow<'a>(
+    mut current: Val<'a>,
+    steps: &'a [Step],
+    mut optional: bool,
+    scope: &Scope<'a, '_>,
+) -> Eval<'a, Reached<'a>> {
+    for step in steps {
+        optional |= step.optional || matches!(current, Val::Optional(_));
+        current = match (current, &step.key) {
+            (Val::Object(object), Key::Field(name)) if let Some(member) = object.get(name) => member.into(),
+            (Val::Object(_), Key::Field(_)) if optional => return Ok(Reached::Absent),
+            (Val::Object(_), Key::Field(name)) => {
+                return Err(missing(current, Val::String(name), scope.runtime()));
+            }
+            (_, key) => {
+                let Some(found) = look_up(current, key, optional, scope)? else { return Ok(Reached::Absent) };
+                found
+            }
+        };
+    }
+    Ok(Reached::at(current, optional))
+}
+
+/// Any step but the usual one. `None` only if the step is `optional`.
 fn look_up<'a>(
     container: Val<'a>,
     key: &'a Key,

@@ -65,7 +65,9 @@ fn merge_map<'a>(
     };
     let mut edited = Edited::new(base);
     for (key, value) in patch.iter().filter(|member| member.0 != DIRECTIVE) {
-        edited.update(key, rt, |old| merge(old, value, shape.field(key), rt))?;
+        let shape =
+            if let Value::Object(_) | Value::Array(_) = value { shape.field(key) } else { Shape::DEDUCED };
+        edited.update(key, rt, |old| merge(old, value, shape, rt))?;
     }
     Ok(Some(edited.finish()))
 }
