@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::index::Slot;
 use super::pattern::Member;
 use super::{CompiledPolicy, Rule};
+use crate::policy::classic::FailureAction;
 
 /// One rule, with the exceptions that name it.
 pub(super) struct Entry {
@@ -30,6 +31,7 @@ impl Entry {
 pub(super) struct Place {
     pub group: u32,
     pub members: Range<Member>,
-    /// The rule's own message, kept here so that a rule that passes need not be read.
+    /// These are the rule's own. With thousands of rules, reading each one would be a cache miss.
     pub passed: Arc<str>,
+    pub action: FailureAction,
 }

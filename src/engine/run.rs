@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::entry::Entry;
+use super::entry::{Entry, Place};
 use super::exception::Candidates;
 use super::index::Slot;
 use super::shared_patterns::Walked;
@@ -72,13 +72,10 @@ impl<'a> Run<'a> {
         for (slot, entry) in entries {
             let Some(rule) = entry.rule() else { continue };
             let status = match self.cleared(entry, rule) {
-                Some(message) => {
-                    self.results.push(RuleResult {
-                        status: Status::Pass,
-                        message,
-                        ..undecided(slot, entry, rule)
-                    });
-                    Some(Status::Pass)
+                Some(&Place { ref passed, action, .. }) => {
+                    let (status, message) = (Status::Pass, &**passed);
+                    self.results.push(RuleResult { status, message, action, ..undecided(slot, entry, rule) });
+                    Some(status)
                 }
                 None => self.rule(slot, entry, rule)?,
             };
@@ -96,13 +93,12 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// The message of a rule that a walk of many patterns has shown to pass.
+    /// The place of a rule that a walk of many patterns has shown to pass.
     #[inline(always)]
-    fn cleared(&mut self, entry: &'a Entry, rule: &'a Rule) -> Option<&'a str> {
+    fn cleared(&mut self, entry: &'a Entry, rule: &'a Rule) -> Option<&'a Place> {
         let place = entry.place.as_ref()?;
         let fits = self.walked.as_mut()?.clears(rule, place, self.subject, self.rt);
-        (fits && (entry.exceptions.is_empty() || self.exceptions_to_try(entry).is_empty()))
-            .then_some(&place.passed)
+        (fits && (entry.exceptions.is_empty() || self.exceptions_to_try(entry).is_empty())).then_some(place)
     }
 
     /// Runs once more the rules that ask for it, if a later rule has changed the object. A second run has a

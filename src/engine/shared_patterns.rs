@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::entry::{Entry, Place};
 use super::index::Slot;
 use super::pattern::{Member, PatternSet, RulePattern};
+use super::validate::BarePatterns;
 use super::{Rule, Subject};
 use crate::expr::Runtime;
 use crate::value::ArenaVec;
@@ -39,10 +40,11 @@ impl SharedPatterns {
             let mut members = 0..0;
             for &slot in slots {
                 let Some(entry) = entries.get_mut(slot as usize) else { continue };
-                let Some(bare) = entry.rule().and_then(Rule::bare_patterns) else { continue };
-                members = members.end..members.end + bare.patterns.len() as Member;
-                entry.place =
-                    Some(Place { group, members: members.clone(), passed: Arc::clone(bare.passed) });
+                let Some(rule) = entry.rule() else { continue };
+                let Some(BarePatterns { patterns, passed }) = rule.bare_patterns() else { continue };
+                members = members.end..members.end + patterns.len() as Member;
+                let (passed, action) = (Arc::clone(passed), rule.enforcement.default);
+                entry.place = Some(Place { group, members: members.clone(), passed, action });
             }
         }
         Self(groups.into_iter().map(|slots| Group { slots, set: OnceLock::new() }).collect())

@@ -46,6 +46,11 @@ impl<'a, 'r> Activation<'a, 'r> {
 
     #[inline(never)]
     pub fn evaluate(&self, program: &'a Program) -> Eval<'a, Val<'a>> {
+        self.run(program)
+    }
+
+    #[inline(always)]
+    fn run(&self, program: &'a Program) -> Eval<'a, Val<'a>> {
         let compute = || program.node.value(&Scope::outermost(self));
         match self.shared(program) {
             Some((identity, object)) => identity.value(object, self.runtime, compute),
@@ -97,7 +102,7 @@ impl<'a, 'r> Activation<'a, 'r> {
         };
         let result = match global {
             Global::Root { name, .. } => self.host.root(name, self.runtime),
-            Global::Variable { program, .. } => self.evaluate(program),
+            Global::Variable { program, .. } => self.run(program),
         };
         cell.set(Some(result));
         result

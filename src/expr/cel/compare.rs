@@ -91,11 +91,17 @@ impl<'a> Val<'a> {
     }
 
     /// The `in` operator: an element of a list, or a key of a map.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_in(self, container: Self, runtime: &Runtime<'a>) -> Eval<'a, bool> {
         if let Self::Array([]) | Self::List([]) = container {
-            return Ok(false);
+            Ok(false)
+        } else {
+            self.search(container, runtime)
         }
+    }
+
+    #[inline(never)]
+    fn search(self, container: Self, runtime: &Runtime<'a>) -> Eval<'a, bool> {
         if let (Self::String(text), Self::Array(items)) = (self, container) {
             if let Some(is_listed) = runtime.lists(items, text)? {
                 return Ok(is_listed);
@@ -103,11 +109,6 @@ impl<'a> Val<'a> {
             runtime.spend(container.weight())?;
             return Ok(items.iter().any(|item| matches!(*item, Value::String(item) if equal(item, text))));
         }
-        self.is_in_general(container, runtime)
-    }
-
-    #[inline(never)]
-    fn is_in_general(self, container: Self, runtime: &Runtime<'a>) -> Eval<'a, bool> {
         runtime.spend(container.weight())?;
         match (container.as_list(), container.as_map()) {
             (Some(list), _) => Ok(list.position(self, runtime)?.is_some()),

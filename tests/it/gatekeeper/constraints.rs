@@ -130,6 +130,15 @@ fn cel_reports_every_validation_and_sees_the_old_object_of_a_deletion() {
 }
 
 #[test]
+fn cel_sees_its_constraint_as_params() {
+    let validation =
+        json!({"expression": "false", "messageExpression": "params.kind + '/' + params.metadata.name"});
+    let code = json!({"engine": "K8sNativeValidation", "source": {"validations": [validation]}});
+    let policies = template("It", &code) + &object("constraints", "It", "strict", "{}");
+    assert_eq!(denial(&policies, &pod(&json!({})), &json!({})), "[strict] It/strict");
+}
+
+#[test]
 fn rego_that_cannot_decide_denies_and_says_why() {
     let policies =
         rego("It", "data.inventory.cluster; msg := \"x\"") + &object("constraints", "It", "it", "{}");

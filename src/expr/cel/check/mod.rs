@@ -185,3 +185,6 @@ impl<'c> Checker<'c> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -38,7 +38,12 @@ impl Checker<'_> {
             Global::Root { declared, .. } => Typed { node: Node::Global(index), of: declared.clone() },
             Global::Variable { program, .. } => {
                 self.deepest = self.deepest.max(self.depth + program.depth);
-                let node = program.node.as_constant().cloned().map_or(Node::Global(index), Node::Constant);
+                let node = match &program.node {
+                    Node::Constant(constant) => Node::Constant(constant.clone()),
+                    // The variable is only another name, as Gatekeeper's `anyObject` is.
+                    Node::Global(other) => Node::Global(*other),
+                    _ => Node::Global(index),
+                };
                 Typed { node, of: program.result.clone() }
             }
         };

@@ -154,10 +154,31 @@ fn negate<'a>(operand: &'a Node, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
 }
 
 #[inline(never)]
-fn settle<'a>(terms: &'a [Node], decisive: bool, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
+fn settle<'a>(mut terms: &'a [Node], decisive: bool, scope: &Scope<'a, '_>) -> Eval<'a, bool> {
+    while let [term, rest @ ..] = terms {
+        let heard = match term {
+            Node::Not(operand) => operand.truth(scope).map(|truth| !truth),
+            _ => term.truth(scope),
+        };
+        match heard {
+            Ok(truth) if truth == decisive => return Ok(decisive),
+            Ok(_) => terms = rest,
+            Err(fault) => return settle_after(fault, rest, decisive, scope),
+        }
+    }
+    Ok(!decisive)
+}
+
+#[cold]
+fn settle_after<'a>(
+    fault: Fault<'a>,
+    terms: &'a [Node],
+    decisive: bool,
+    scope: &Scope<'a, '_>,
+) -> Eval<'a, bool> {
     let mut short_circuit = ShortCircuit::settled_by(decisive);
-    for term in terms {
-        if short_circuit.hear(term.truth(scope))? {
+    for heard in std::iter::once(Err(fault)).chain(terms.iter().map(|term| term.truth(scope))) {
+        if short_circuit.hear(heard)? {
             return Ok(decisive);
         }
     }
