@@ -31,10 +31,15 @@ impl SharedPatterns {
     /// Gives each of `entries` its place, if it has company.
     pub fn gather(entries: &mut [Entry]) -> Self {
         let mut alike: HashMap<Slot, Vec<Slot>> = HashMap::default();
-        for (slot, entry) in (0..).zip(&*entries).filter(|(_, entry)| !patterns_of(entry).is_empty()) {
-            alike.entry(entry.likeness).or_default().push(slot);
+        // Only rules that have company are read, since this runs for each change of any policy.
+        for (slot, entry) in (0..).zip(&*entries).filter(|(slot, entry)| entry.likeness != *slot) {
+            alike.entry(entry.likeness).or_insert_with(|| vec![entry.likeness]).push(slot);
         }
-        let mut groups = Vec::from_iter(alike.into_values().filter(|slots| slots.len() > 1));
+        let mut groups = Vec::from_iter(alike.into_values());
+        let has_patterns =
+            |&slot: &Slot| entries.get(slot as usize).is_some_and(|it| !patterns_of(it).is_empty());
+        groups.iter_mut().for_each(|slots| slots.retain(has_patterns));
+        groups.retain(|slots| slots.len() > 1);
         groups.sort_unstable();
         for (group, slots) in (0..).zip(&groups) {
             let mut members = 0..0;

@@ -1,5 +1,6 @@
 //! An immutable set of compiled policies. A change makes a new snapshot that shares the unchanged ones.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -43,7 +44,7 @@ impl Snapshot {
         let exceptions_by_policy = exceptions.by_policy();
         let mut snapshot = Self { settings, ..Self::default() };
         let mut filed: HashMap<Phase, Vec<_>> = HashMap::default();
-        let mut recent = Vec::new();
+        let mut recent = VecDeque::new();
         let pinning = policies.iter().filter(|policy| policy.rules.iter().any(Rule::pins_images));
         for (policy, pins) in policies.iter().map(|it| (it, false)).chain(pinning.map(|it| (it, true))) {
             let exceptions = exceptions_by_policy.get(policy.exception_key()).map_or(&[][..], Vec::as_slice);
@@ -55,13 +56,14 @@ impl Snapshot {
                     .index_keys
                     .iter()
                     .map(|key| (key.confined_to(policy.namespace()).hash(), slot));
+                let digest = keys.clone().fold(0, |digest, (key, _)| key.wrapping_add(digest));
                 filed.entry(rule.phase).or_default().extend(keys);
                 snapshot
                     .parent_kinds
                     .extend(rule.matcher.parent_kinds.iter().map(|kind| (plural(kind), kind.clone())));
                 let naming = exceptions.iter().filter(|(_, exception)| exception.names(policy, rule));
                 let exceptions = naming.map(|&(position, _)| position).collect();
-                let likeness = likeness((slot, policy, rule), &mut recent);
+                let likeness = Exemplar { slot, digest, policy, rule }.likeness(&mut recent);
                 let policy = policy.clone();
                 snapshot.entries.push(Entry { policy, rule: position, likeness, exceptions, place: None });
             }
@@ -126,14 +128,30 @@ impl Snapshot {
     }
 }
 
-type Slotted<'p> = (Slot, &'p CompiledPolicy, &'p Rule);
+/// The first of some rules that match alike.
+#[derive(Clone, Copy)]
+struct Exemplar<'p> {
+    slot: Slot,
+    /// Of its keys in the index, so that most others are told from it without reading it.
+    digest: u64,
+    policy: &'p CompiledPolicy,
+    rule: &'p Rule,
+}
 
-/// The slot of an earlier rule that matches as `rule` does, or else its own. `recent` has the latest used last.
-fn likeness<'p>(own @ (_, policy, rule): Slotted<'p>, recent: &mut Vec<Slotted<'p>>) -> Slot {
-    let is_like =
-        |it: &Slotted<'_>| it.2.matcher.is_like(&rule.matcher) && it.1.namespace() == policy.namespace();
-    let first = recent.iter().rposition(is_like).map_or(own, |position| recent.remove(position));
-    recent.drain(..(recent.len() + 1).saturating_sub(RECENT_MATCHERS));
-    recent.push(first);
-    first.0
+impl<'p> Exemplar<'p> {
+    /// The slot of an earlier rule that matches as this one does, or else its own. `recent` has the latest used last.
+    fn likeness(self, recent: &mut VecDeque<Self>) -> Slot {
+        let is_like = |other: &Self| {
+            other.digest == self.digest
+                && other.policy.namespace() == self.policy.namespace()
+                && other.rule.matcher.is_like(&self.rule.matcher)
+        };
+        let first =
+            recent.iter().rposition(is_like).and_then(|position| recent.remove(position)).unwrap_or(self);
+        if recent.len() == RECENT_MATCHERS {
+            recent.pop_front();
+        }
+        recent.push_back(first);
+        first.slot
+    }
 }

@@ -94,7 +94,7 @@ impl<'a> Differ<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn child(&mut self, step: Step<'a>, before: Value<'a>, after: Value<'a>) {
         if !before.same(after) {
             self.path.push(step);

@@ -72,7 +72,8 @@ fn split<'a>(text: &'a [u8], mut found: impl FnMut(&'a [u8])) -> Option<&'a [u8]
     opens_string(next_member, b",")?;
     loop {
         let (object, rest) = elements.split_at(SEPARATORS.find(elements).unwrap_or(elements.len()));
-        if !object.ends_with(b"}") || memchr_iter(b'{', object).count() > MOST_OBJECTS {
+        let may_be_deep = object.len() > MOST_OBJECTS * r#"{"":}"#.len();
+        if !object.ends_with(b"}") || may_be_deep && memchr_iter(b'{', object).count() > MOST_OBJECTS {
             return None;
         }
         found(object);

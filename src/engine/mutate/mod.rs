@@ -67,10 +67,11 @@ impl Mutate {
         if patched == object {
             return Ok(Verdict::skip(unchanged));
         }
-        if patched.field("kind").text().is_empty() {
+        let kind = patched.field("kind").text();
+        if kind.is_empty() {
             return Err(scope.rt.error(format_args!("the patched resource has no kind")));
         }
-        Ok(Verdict::patched(patched, mutated_message(patched, scope.rt)))
+        Ok(Verdict::patched(patched, mutated_message(kind, patched, scope.rt)))
     }
 }
 
@@ -133,11 +134,11 @@ impl ForEach {
     }
 }
 
-fn mutated_message<'a>(object: Value<'a>, rt: &Runtime<'a>) -> &'a str {
+fn mutated_message<'a>(kind: &str, object: Value<'a>, rt: &Runtime<'a>) -> &'a str {
     let metadata = object.field("metadata");
     let (name, namespace) = (metadata.field("name").text(), metadata.field("namespace").text());
     let place = if namespace.is_empty() { "" } else { " in namespace " };
-    rt.concat(&["mutated ", object.field("kind").text(), "/", name, place, namespace])
+    rt.concat(&["mutated ", kind, "/", name, place, namespace])
 }
 
 #[cfg(test)]

@@ -42,10 +42,27 @@ pub(super) fn resolve<'a>(
     object: Value<'a>,
     rt: &Runtime<'a>,
 ) -> Eval<'a, Option<Value<'a>>> {
+    if is_resolved(patch, 0) {
+        return Ok(Some(patch));
+    }
     match (Resolver { rt, depth: 0 }).value(patch, Some(object)) {
         Ok(resolved) => Ok(resolved),
         Err(Stop::Condition | Stop::Global) => Ok(None),
         Err(Stop::Fault(fault)) => Err(fault),
+    }
+}
+
+/// Whether resolving would only copy `patch`, as it would most.
+fn is_resolved(patch: Value<'_>, depth: usize) -> bool {
+    let is_kept = |part: Value<'_>| {
+        !matches!(part, Value::Object(_) | Value::Array(_))
+            || depth < MAX_DEPTH && is_resolved(part, depth + 1)
+    };
+    match patch {
+        Value::Object(members) => {
+            !members.is_empty() && members.iter().all(|(key, value)| anchor(key).is_none() && is_kept(value))
+        }
+        _ => patch.items().iter().all(|&item| is_kept(item)),
     }
 }
 
