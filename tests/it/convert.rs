@@ -186,6 +186,31 @@ fn a_test_gets_an_object_of_a_listed_kind_unless_that_changes_a_result() {
 }
 
 #[test]
+fn a_test_names_the_namespace_that_its_policy_reads() {
+    let results =
+        json!([{"policy": "p", "rule": "r", "kind": "ConfigMap", "resources": ["c"], "result": "pass"}]);
+    let test = json!({
+        "apiVersion": "cli.kyverno.io/v1alpha1", "kind": "Test", "metadata": {"name": "t"},
+        "policies": ["p.yaml"], "resources": ["r.yaml"], "results": results,
+        "values": {"policies": [{"name": "p", "rules": [{"name": "r", "values": {"frozen": "no"}}]}]},
+    });
+    let call = json!({"urlPath": "/api/v1/namespaces/{{ request.namespace }}", "jmesPath": "metadata.labels.frozen || ''"});
+    let validate = json!({"deny": {"conditions": {"any": [{"key": "{{ frozen }}", "operator": "Equals", "value": "yes"}]}}});
+    let files = Files::new(&[
+        (
+            "old/p.yaml",
+            &with_rule(&format!("context: [{{name: frozen, apiCall: {call}}}]\n    validate: {validate}")),
+        ),
+        ("old/r.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: shop}}"),
+        ("old/kyverno-test.yaml", &test.to_string()),
+    ]);
+    files.usher("convert old -o new --derive 0").success();
+    let converted = std::fs::read_to_string(files.path("new/kyverno-test.yaml")).unwrap();
+    assert_contains(&converted, "namespaceSelector:\n  - name: shop\n");
+    assert_contains(&files.usher("test new").success(), "1 tests passed and 0 tests failed");
+}
+
+#[test]
 fn a_recording_shows_what_no_derived_object_does() {
     let old = with_rule("validate: {failureAction: Enforce, pattern: {data: {mode: safe}}}");
     let files = Files::new(&[("old.yaml", &old)]);

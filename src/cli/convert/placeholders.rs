@@ -1,4 +1,6 @@
-//! Objects that a test needs only because Kyverno's command line cannot list a resource of which it has none.
+//! Objects that a test needs only because Kyverno's command line knows of none that it is not given.
+
+use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
@@ -40,6 +42,21 @@ pub fn for_roles() -> Vec<Json> {
         drop_empty(binding);
     }
     bindings
+}
+
+/// Adds to `values` each namespace of `resources` that is described nowhere, so that it has a `namespaceObject`.
+pub fn add_namespaces(values: &mut Json, resources: &[&Json], objects: &[Json]) {
+    let listed = |key: &str| values[key].as_array().into_iter().flatten();
+    let whole = resources.iter().copied().chain(objects).filter(|it| it["kind"] == "Namespace");
+    let described =
+        whole.chain(listed("namespaces")).map(|it| &it["metadata"]).chain(listed("namespaceSelector"));
+    let described: BTreeSet<_> = described.filter_map(|it| it["name"].as_str()).collect();
+    let used: BTreeSet<_> =
+        resources.iter().map(|it| it["metadata"]["namespace"].as_str().unwrap_or("default")).collect();
+    let added = used
+        .difference(&described)
+        .map(|name| json!({"name": name, "labels": {"kubernetes.io/metadata.name": name}}));
+    values["namespaceSelector"] = listed("namespaceSelector").cloned().chain(added).collect();
 }
 
 fn change_nothing(placeholders: &[Json], comparison: &Comparison, case: &Case) -> bool {

@@ -157,6 +157,16 @@ pub fn convert(
         context["spec"]["resources"] = distinct.map(|it| it.1.clone()).collect();
         test["context"] = output.beside(&suite.file, Path::new("context.yaml"), to_yaml([&context])).into();
     }
+    if converted()
+        .flat_map(|it| &it.parts)
+        .any(|part| part.json["spec"].to_string().contains("namespaceObject"))
+    {
+        placeholders::add_namespaces(
+            &mut values,
+            &Vec::from_iter(suite.resources.iter().map(|it| &it.json)),
+            &objects,
+        );
+    }
     if let Some(members) = values.as_object_mut() {
         members.retain(|key, _| !["apiVersion", "kind", "metadata"].contains(&key.as_str()));
         members.insert(
