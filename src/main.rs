@@ -18,7 +18,11 @@ fn return_freed_memory() {
     }
 }
 
+/// How long freed pages stay resident. With mimalloc's own delay, a server's peak is 1.5 MiB higher.
+const PURGE_DELAY_MS: std::ffi::c_long = 25;
+
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
     // usher also works without this thread.
     _ = thread::Builder::new().spawn(return_freed_memory);
     usher::cli::main()
