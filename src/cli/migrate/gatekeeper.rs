@@ -18,7 +18,7 @@ use crate::expr::Budget;
 use crate::kube::{Api, Collection, Discovery, Resource, key_of, list};
 use crate::lookups::live::{Gate, Live};
 use crate::policy::Operation;
-use crate::policy::gatekeeper::{Object, Spec, Webhook};
+use crate::policy::gatekeeper::{Object, Webhook};
 use crate::server::STACK;
 use crate::value::{Document, Value};
 
@@ -86,8 +86,7 @@ impl Gatekeeper {
 
     /// Gatekeeper may read everything. This role has only what the audit and the inventory read.
     pub fn role(&self) -> Json {
-        let configs = gatekeeper::objects(&self.catalog.entries)
-            .filter_map(|it| if let Spec::Config(config) = &it.spec { Some(config) } else { None });
+        let configs = gatekeeper::objects(&self.catalog.entries).filter_map(Object::config);
         let synced = configs
             .flat_map(|it| &it.synced)
             .filter_map(|it| self.discovery.by_kind(&it.api_version(), &it.kind));

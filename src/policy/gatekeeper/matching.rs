@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::config::Exemption;
 use crate::policy::{Invalid, LabelOperator, LabelSelector, Locate, Operation};
+use crate::text::wildcard::has_wildcard;
 
 const NO_WILDCARDS: &str = "a selector has no wildcards";
 
@@ -97,7 +98,7 @@ impl Match {
     pub(super) fn check(&self) -> Result<(), Invalid> {
         check_selector(&self.label_selector).within("labelSelector")?;
         check_selector(&self.namespace_selector).within("namespaceSelector")?;
-        let has_inner_star = |pattern: &String| pattern.trim_matches('*').contains(['*', '?']);
+        let has_inner_star = |pattern: &String| has_wildcard(pattern.trim_matches('*'));
         let fields = [
             ("namespaces", &self.namespaces[..]),
             ("excludedNamespaces", &self.excluded_namespaces),
@@ -130,12 +131,11 @@ fn check_selector(selector: &LabelSelector) -> Result<(), Invalid> {
             let invalid = Invalid::new("In and NotIn need `values`, and the other operators take none");
             return Err(invalid.at_index(index).within("matchExpressions"));
         }
-        if it.key.contains(['*', '?']) || it.values.iter().any(|value| value.contains(['*', '?'])) {
+        if has_wildcard(&it.key) || it.values.iter().any(|value| has_wildcard(value)) {
             return Err(Invalid::new(NO_WILDCARDS).at_index(index).within("matchExpressions"));
         }
     }
-    if selector.match_labels.iter().any(|(key, value)| key.contains(['*', '?']) || value.contains(['*', '?']))
-    {
+    if selector.match_labels.iter().any(|(key, value)| has_wildcard(key) || has_wildcard(value)) {
         return Err(Invalid::new(NO_WILDCARDS).within("matchLabels"));
     }
     Ok(())
