@@ -1,6 +1,6 @@
 //! The results of `apply`, each with the place in its file that it is about.
 
-use std::cell::RefCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::HashMap;
 
 use super::args::Args;
@@ -49,10 +49,10 @@ fn of_resource(runner: &Runner, resource: &Resource, audit_warn: bool) -> Vec<Lo
     let observer = |seen: &Evaluated<'_>| {
         let written = || runner.policies().iter().find(|it| std::ptr::eq(&*it.compiled, seen.policy));
         let notes = seen.rt.end_trail();
+        // The request of a DELETE has no object.
+        let object = LazyCell::new(|| Some(seen.outcome.object.to_json()).filter(|it| !it.is_null()));
         for result in seen.outcome.results.iter().filter(|result| result.status.is_bad()) {
             let variables = written().map(|policy| &policy.json["spec"]["variables"]);
-            // The request of a DELETE has no object.
-            let object = Some(seen.outcome.object.to_json()).filter(|it| !it.is_null());
             let object = object.as_ref().unwrap_or(&resource.json);
             let field = offending::field(result, &notes, variables, object, &resource.json);
             let key = [&seen.policy.kind, &seen.policy.key, result.name()].map(str::to_owned);
